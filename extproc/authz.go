@@ -8,6 +8,7 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -32,7 +33,7 @@ func (s *server) Check(ctx context.Context, check *authv3.CheckRequest) (_ *auth
 			Status:          status.New(codes.PermissionDenied, "answered by geoproc").Proto(),
 			DynamicMetadata: replyMark,
 			HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{
-				Status:  httpStatus(d.Reply.Status),
+				Status:  &typev3.HttpStatus{Code: typev3.StatusCode(d.Reply.Status)}, //nolint:gosec // Three digits fit.
 				Headers: textHeaders(d.Reply.Header),
 				Body:    unsafe.String(unsafe.SliceData(d.Reply.Body), len(d.Reply.Body)), //nolint:gosec // Duplicates share it, and none changes it.
 			}},
@@ -51,11 +52,17 @@ func (s *server) Check(ctx context.Context, check *authv3.CheckRequest) (_ *auth
 func readCheck(attributes *authv3.AttributeContext) exchange.Request {
 	http := attributes.GetRequest().GetHttp()
 	// Envoy fills one of the two, by the filter's encode_raw_headers.
-	header := readHeaders(http.GetHeaderMap(), func(string, string) {})
-	for name, value := range http.GetHeaders() {
+	var header exchange.Header
+	add := func(name, value string) {
 		if !strings.HasPrefix(name, ":") {
-			header = append(header, exchange.Field{Name: name, Value: value})
+			header = header.With(name, value)
 		}
+	}
+	for _, field := range http.GetHeaderMap().GetHeaders() {
+		add(field.GetKey(), cmp.Or(string(field.GetRawValue()), field.GetValue()))
+	}
+	for name, value := range http.GetHeaders() {
+		add(name, value)
 	}
 	length := header.Get("content-length")
 	return exchange.Request{

@@ -3,47 +3,17 @@ package extproc
 import (
 	"bytes"
 	"strconv"
-	"strings"
-
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/geoproc/geoproc/internal/dialect"
 	"github.com/geoproc/geoproc/internal/exchange"
-	"github.com/geoproc/geoproc/internal/wire"
+	"github.com/geoproc/geoproc/internal/procmsg"
 )
 
-// readHeaders returns the ordinary headers, and shows pseudo each of the others.
-func readHeaders(m *corev3.HeaderMap, pseudo func(name, value string)) exchange.Header {
-	header := make(exchange.Header, 0, len(m.GetHeaders()))
-	for _, h := range m.GetHeaders() {
-		value := h.GetValue()
-		if raw := h.GetRawValue(); len(raw) > 0 {
-			value = string(raw)
-		}
-		if strings.HasPrefix(h.GetKey(), ":") {
-			pseudo(h.GetKey(), value)
-		} else {
-			header = append(header, exchange.Field{Name: h.GetKey(), Value: value})
-		}
+func readRequest(msg *procmsg.Request) exchange.Request {
+	return exchange.Request{
+		Method: msg.Method, Host: msg.Authority, Target: msg.Path, Header: msg.Header,
+		HasBody: !msg.End && msg.Header.Get("content-length") != "0",
 	}
-	return header
-}
-
-func readRequest(m *corev3.HeaderMap) exchange.Request {
-	var req exchange.Request
-	req.Header = readHeaders(m, func(name, value string) {
-		switch name {
-		case ":method":
-			req.Method = value
-		case ":path":
-			req.Target = value
-		case ":authority":
-			req.Host = value
-		}
-	})
-	return req
 }
 
 // Envoy's response flags, as in its access logs.
@@ -66,21 +36,11 @@ const (
 	networkFlags = unsentFlags | flagLR | flagUR | flagUC | flagUPE
 )
 
-// attributesKey is the same whatever the filter is called.
-const attributesKey = "envoy.filters.http.ext_proc"
-
-func readUpstream(m *corev3.HeaderMap, attributes map[string]*structpb.Struct) exchange.Upstream {
-	var up exchange.Upstream
-	up.Header = readHeaders(m, func(name, value string) {
-		if name == ":status" {
-			up.Status, _ = strconv.Atoi(value)
-		}
-	})
-
-	attr := attributes[attributesKey].GetFields()
-	flags, details := int64(attr[wire.AttrFlags].GetNumberValue()), attr[wire.AttrDetails].GetStringValue()
-	up.Tries, up.Overflow = int(attr[wire.AttrTries].GetNumberValue()), flags&flagUO != 0
-	up.Unsent = flags&unsentFlags != 0
+func readUpstream(msg *procmsg.Request) exchange.Upstream {
+	flags, details := msg.Flags, msg.Details
+	up := exchange.Upstream{Complete: msg.End, Tries: msg.Tries, Overflow: flags&flagUO != 0, Unsent: flags&unsentFlags != 0}
+	up.Header = msg.Header
+	up.Status, _ = strconv.Atoi(msg.Status)
 	switch {
 	// Flags outlive the try that set them, so a hedged success can carry any.
 	case details == "via_upstream", details == "" && (flags == 0 || up.Status < 500):
@@ -98,9 +58,9 @@ func readUpstream(m *corev3.HeaderMap, attributes map[string]*structpb.Struct) e
 // isWhole reports whether a buffered body is all that there is. A whole one
 // lacks the end of stream when trailers follow. Without a length to go by, a
 // JSON object or array that closes is whole too.
-func isWhole(msg *procv3.HttpBody, header exchange.Header) bool {
+func isWhole(msg *procmsg.Request, header exchange.Header) bool {
 	length, err := strconv.Atoi(header.Get("content-length"))
-	return msg.GetEndOfStream() || err == nil && length == len(msg.GetBody()) || err != nil && closes(msg.GetBody())
+	return msg.End || err == nil && length == len(msg.Body) || err != nil && closes(msg.Body)
 }
 
 // closes reports whether body is one finished JSON object or array.

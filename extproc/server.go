@@ -17,16 +17,17 @@ import (
 	"github.com/geoproc/geoproc/internal/engine"
 )
 
-// Register adds both of Envoy's services to s.
+// Register adds both of Envoy's services to s, whose codec must take the messages of [procmsg].
 func Register(s grpc.ServiceRegistrar, e *engine.Engine, log *slog.Logger) {
-	srv := &server{engine: e, log: log}
-	procv3.RegisterExternalProcessorServer(s, withRoom(srv))
+	srv := &server{engine: e, log: log, rooms: newRooms()}
+	procv3.RegisterExternalProcessorServer(s, srv)
 	authv3.RegisterAuthorizationServer(s, srv)
 }
 
 type server struct {
 	engine *engine.Engine
 	log    *slog.Logger
+	rooms  *rooms
 }
 
 // survive ends one call on a panic, not the process. Envoy then fails open.

@@ -5,27 +5,18 @@ import (
 	"net/http"
 	"time"
 
-	modev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/geoproc/geoproc/internal/engine"
 	"github.com/geoproc/geoproc/internal/exchange"
+	"github.com/geoproc/geoproc/internal/procmsg"
 	"github.com/geoproc/geoproc/internal/wire"
-)
-
-var (
-	// A route with the repeat filter skips response headers unless they are asked for.
-	sendResponseHeaders = &modev3.ProcessingMode{ResponseHeaderMode: modev3.ProcessingMode_SEND}
-	// BUFFERED would turn a body over Envoy's buffer limit into a 413 or a 500.
-	sendRequestBody  = &modev3.ProcessingMode{RequestBodyMode: modev3.ProcessingMode_BUFFERED_PARTIAL, ResponseHeaderMode: modev3.ProcessingMode_SEND}
-	sendResponseBody = &modev3.ProcessingMode{ResponseBodyMode: modev3.ProcessingMode_BUFFERED_PARTIAL}
 )
 
 // stream is one HTTP request, as Envoy shows it phase by phase. It starts as a
 // pass-through, since request headers may never come. Only its own goroutine sends.
 type stream struct {
-	conn   procv3.ExternalProcessor_ProcessServer
+	conn   conn
 	engine *engine.Engine
 	ctx    context.Context // ends when the caller leaves
 	cancel context.CancelFunc
@@ -37,37 +28,38 @@ type stream struct {
 	held     *exchange.Upstream   // a response whose body is on its way
 	bodyWait func() time.Duration // see exchange.Decision
 
-	extended  bool                           // this phase's timeout has been raised
-	readAhead chan *procv3.ProcessingRequest // set while another goroutine receives
+	readAhead chan *procmsg.Request // set while another goroutine receives
 }
 
 // Process serves one ext_proc stream. However that ends, it is no error:
 // Envoy closes and cancels streams as a matter of course.
-func (s *server) Process(conn procv3.ExternalProcessor_ProcessServer) (err error) {
+func (s *server) Process(call procv3.ExternalProcessor_ProcessServer) (err error) {
 	defer s.survive(&err)
-	st := stream{conn: conn, engine: s.engine}
-	st.ctx, st.cancel = context.WithCancel(conn.Context())
+	st := &stream{engine: s.engine}
+	st.ctx, st.cancel = context.WithCancel(call.Context())
+	st.conn.open(call, s.rooms)
 	defer st.close()
 
 	for {
 		reply, last := st.next()
 		// Nothing may follow the last reply: it can crash Envoy (CVE-2026-47207).
-		if reply == nil || st.ctx.Err() != nil || conn.Send(reply) != nil || last {
+		if reply == nil || st.ctx.Err() != nil || st.conn.send(reply) != nil || last {
 			return nil
 		}
 	}
 }
 
 // next returns what to send next, or nil at the end, and whether that is the last.
-func (st *stream) next() (reply *procv3.ProcessingResponse, last bool) {
-	if st.extended = false; st.held != nil && st.stalls() {
+func (st *stream) next() (reply *procmsg.Response, last bool) {
+	if st.held != nil && st.stalls() {
 		if reply := st.onStall(); reply != nil {
 			return reply, true
 		}
 	}
-	msg := st.receive()
-	st.extended = false
-	return st.handle(msg)
+	if msg := st.receive(); msg != nil {
+		return st.handle(msg)
+	}
+	return nil, true
 }
 
 // stalls waits for the held response's body, and reports whether it is overdue.
@@ -89,11 +81,11 @@ func (st *stream) stalls() bool {
 
 // onStall takes the held response for a timeout. Envoy has asked nothing, so
 // only an immediate response can replace it. With none, the body may yet come.
-func (st *stream) onStall() *procv3.ProcessingResponse {
+func (st *stream) onStall() *procmsg.Response {
 	up := exchange.Upstream{Reply: exchange.Reply{Status: http.StatusGatewayTimeout}, Source: exchange.FromTimeout, Tries: st.held.Tries}
 	st.held = nil
 	if d := st.pending.Finish(st.ctx, up); d.Reply != nil {
-		return immediately(d)
+		return immediately(&d)
 	}
 	return nil
 }
@@ -103,26 +95,22 @@ func (st *stream) close() {
 	if st.pending != nil {
 		st.pending.Close()
 	}
+	st.conn.close()
 }
 
 // receive returns the next message, or nil at the end.
-func (st *stream) receive() *procv3.ProcessingRequest {
+func (st *stream) receive() *procmsg.Request {
 	if ahead := st.readAhead; ahead != nil {
 		st.readAhead = nil
 		return <-ahead
 	}
-	msg, _ := st.conn.Recv()
+	msg, _ := st.conn.receive()
 	return msg
 }
 
 // waiting is called before the engine does something slow.
 func (st *stream) waiting(atMost time.Duration) {
-	if st.extended {
-		return // Envoy takes one override in each phase
-	}
-	st.extended = true
-	timeout := min(atMost+wire.MessageTimeout, wire.MaxMessageTimeout)
-	if st.conn.Send(&procv3.ProcessingResponse{OverrideMessageTimeout: durationpb.New(timeout)}) != nil {
+	if st.conn.extend(min(atMost+wire.MessageTimeout, wire.MaxMessageTimeout)) != nil {
 		st.cancel()
 		return
 	}
@@ -134,10 +122,10 @@ func (st *stream) listen() {
 	if st.readAhead != nil {
 		return
 	}
-	ahead := make(chan *procv3.ProcessingRequest, 1)
+	ahead := make(chan *procmsg.Request, 1)
 	st.readAhead = ahead
 	go func() {
-		msg, err := st.conn.Recv()
+		msg, err := st.conn.receive()
 		if err != nil {
 			st.cancel()
 		}
@@ -146,101 +134,83 @@ func (st *stream) listen() {
 }
 
 // handle returns the reply to a message, and whether the rest of the exchange is of no interest.
-func (st *stream) handle(msg *procv3.ProcessingRequest) (reply *procv3.ProcessingResponse, last bool) {
-	switch phase := msg.GetRequest().(type) {
-	case *procv3.ProcessingRequest_RequestHeaders:
-		return st.onRequestHeaders(phase.RequestHeaders, msg)
-	case *procv3.ProcessingRequest_ResponseHeaders:
-		return st.onResponseHeaders(phase.ResponseHeaders, msg)
-	case *procv3.ProcessingRequest_ResponseBody:
-		return st.onResponseBody(phase.ResponseBody), true
-	case *procv3.ProcessingRequest_RequestBody:
-		return st.onRequestBody(phase.RequestBody)
-	case *procv3.ProcessingRequest_RequestTrailers:
-		return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_RequestTrailers{RequestTrailers: &procv3.TrailersResponse{}}}, false
-	case *procv3.ProcessingRequest_ResponseTrailers:
-		return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_ResponseTrailers{ResponseTrailers: &procv3.TrailersResponse{}}}, true
+func (st *stream) handle(msg *procmsg.Request) (reply *procmsg.Response, last bool) {
+	switch msg.Phase {
+	case procmsg.RequestHeaders:
+		return st.onRequestHeaders(msg)
+	case procmsg.ResponseHeaders:
+		return st.onResponseHeaders(msg)
+	case procmsg.ResponseBody:
+		return st.onResponseBody(msg), true
+	case procmsg.RequestBody:
+		return st.onRequestBody(msg)
+	case procmsg.RequestTrailers, procmsg.ResponseTrailers:
+		return &procmsg.Response{Phase: msg.Phase}, msg.Phase == procmsg.ResponseTrailers
 	default:
-		return nil, true // the end, or a kind from a later Envoy; ending the stream lets it go on
+		return nil, true // a kind from a later Envoy; ending the stream lets it go on
 	}
 }
 
-func (st *stream) onRequestHeaders(msg *procv3.HttpHeaders, whole *procv3.ProcessingRequest) (*procv3.ProcessingResponse, bool) {
+func (st *stream) onRequestHeaders(msg *procmsg.Request) (*procmsg.Response, bool) {
 	if st.begun {
-		return toRequestHeaders(nil), false
+		return &procmsg.Response{Phase: msg.Phase}, false
 	}
 	st.begun = true
-	req := readRequest(msg.GetHeaders())
-	req.Peer = readPeer(st.ctx, whole.GetMetadataContext())
-	req.HasBody, req.Waiting = !msg.GetEndOfStream() && req.Header.Get("content-length") != "0", st.waiting
+	req := readRequest(msg)
+	req.Peer, req.Waiting = readPeer(st.ctx, msg.Metadata), st.waiting
 	req.Route, req.Role = stated(st.ctx, wire.PrimaryKey), stated(st.ctx, wire.RoleKey)
 
 	if req.HasBody && st.engine.WantsBody(req) {
 		st.asking = new(req)
-		reply := toRequestHeaders(nil)
-		reply.ModeOverride = sendRequestBody
-		return reply, false
+		return &procmsg.Response{Phase: msg.Phase, Asks: procmsg.RequestBody}, false
 	}
-	reply, last := st.begin(req, toRequestHeaders)
+	reply, last := st.begin(&req, msg.Phase)
 	if !last {
-		reply.ModeOverride = sendResponseHeaders
+		reply.Asks = procmsg.ResponseHeaders
 	}
 	return reply, last
 }
 
-func (st *stream) onRequestBody(msg *procv3.HttpBody) (*procv3.ProcessingResponse, bool) {
+func (st *stream) onRequestBody(msg *procmsg.Request) (*procmsg.Response, bool) {
 	req := st.asking
 	if st.asking = nil; req == nil {
-		return toRequestBody(nil), false
+		return &procmsg.Response{Phase: msg.Phase}, false
 	}
 	if isWhole(msg, req.Header) {
-		req.Body, req.HasBody = msg.GetBody(), len(msg.GetBody()) > 0
+		req.Body, req.HasBody = msg.Body, len(msg.Body) > 0
 	}
-	return st.begin(*req, toRequestBody)
+	return st.begin(req, msg.Phase)
 }
 
-// begin has the engine decide on a request. One that goes on does so by goOn, as the phase needs.
-func (st *stream) begin(req exchange.Request, goOn func(*procv3.CommonResponse) *procv3.ProcessingResponse) (*procv3.ProcessingResponse, bool) {
-	d := st.engine.Begin(st.ctx, req)
+// begin has the engine decide on a request, in its last phase.
+func (st *stream) begin(req *exchange.Request, phase procmsg.Phase) (*procmsg.Response, bool) {
+	d := st.engine.Begin(st.ctx, *req)
 	if d.Reply != nil {
-		return immediately(d), true
+		return immediately(&d), true
 	}
 	st.pending, st.labels, st.bodyWait = d.Pending, d.Labels, d.BodyWait
-	return goOn(edit(d.Set, d.Remove)), d.Pending == nil && d.Labels == nil
+	return &procmsg.Response{Phase: phase, Set: d.Set, Remove: d.Remove}, d.Pending == nil && d.Labels == nil
 }
 
-func (st *stream) onResponseHeaders(msg *procv3.HttpHeaders, whole *procv3.ProcessingRequest) (*procv3.ProcessingResponse, bool) {
+func (st *stream) onResponseHeaders(msg *procmsg.Request) (*procmsg.Response, bool) {
 	if st.pending == nil || st.held != nil {
-		return toResponseHeaders(edit(st.labels, nil)), true
+		return &procmsg.Response{Phase: msg.Phase, Set: st.labels}, true
 	}
-	up := readUpstream(msg.GetHeaders(), whole.GetAttributes())
-	if up.Complete = msg.GetEndOfStream(); !up.Complete && st.pending.WantsBody(up) {
+	up := readUpstream(msg)
+	if !up.Complete && st.pending.WantsBody(up) {
 		st.held = &up
-		reply := toResponseHeaders(nil)
-		reply.ModeOverride = sendResponseBody
-		return reply, false
+		return &procmsg.Response{Phase: msg.Phase, Asks: procmsg.ResponseBody}, false
 	}
-
 	d := st.pending.Finish(st.ctx, up)
-	if d.Reply == nil {
-		return toResponseHeaders(edit(d.Set, d.Remove)), true
-	}
-	// An ImmediateResponse would skip the response filters here, and lose CORS.
-	common := replace(d.Reply, up.Header)
-	common.Status = procv3.CommonResponse_CONTINUE_AND_REPLACE
-	return toResponseHeaders(common), true
+	return conclude(msg.Phase, &d, up.Header), true
 }
 
-func (st *stream) onResponseBody(msg *procv3.HttpBody) *procv3.ProcessingResponse {
+func (st *stream) onResponseBody(msg *procmsg.Request) *procmsg.Response {
 	if st.held == nil {
-		return toResponseBody(nil)
+		return &procmsg.Response{Phase: msg.Phase}
 	}
 	up := *st.held
-	up.Body, up.Complete = msg.GetBody(), isWhole(msg, up.Header)
-
+	up.Body, up.Complete = msg.Body, isWhole(msg, up.Header)
 	d := st.pending.Finish(st.ctx, up)
-	if d.Reply == nil {
-		return toResponseBody(edit(d.Set, d.Remove))
-	}
-	return toResponseBody(replace(d.Reply, up.Header))
+	return conclude(msg.Phase, &d, up.Header)
 }

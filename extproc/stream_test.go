@@ -17,11 +17,9 @@ import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"go.uber.org/goleak"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/geoproc/geoproc/geocode"
 	"github.com/geoproc/geoproc/internal/dialect"
@@ -29,6 +27,7 @@ import (
 	"github.com/geoproc/geoproc/internal/engine"
 	"github.com/geoproc/geoproc/internal/exchange"
 	"github.com/geoproc/geoproc/internal/fallback"
+	"github.com/geoproc/geoproc/internal/procmsg"
 	"github.com/geoproc/geoproc/internal/store"
 	"github.com/geoproc/geoproc/internal/wire"
 	"github.com/geoproc/geoproc/policy"
@@ -58,7 +57,7 @@ func newServer(t testing.TB, log io.Writer) *server {
 		t.Fatal(err)
 	}
 	op := engine.Operation{Deadline: policy.DefaultDeadline, FallbackOn: policy.Triggers()}
-	return &server{log: slog.New(slog.NewTextHandler(log, nil)), engine: engine.New(engine.Settings{
+	return &server{rooms: newRooms(), log: slog.New(slog.NewTextHandler(log, nil)), engine: engine.New(engine.Settings{
 		Mode: engine.Enforce,
 		Routes: []engine.Route{{
 			Dialect: front, Countries: []string{"LI"}, Backoff: policy.DefaultBackoff(), Dedup: engine.Dedup{TTL: time.Hour, WeakTTL: time.Hour},
@@ -72,7 +71,7 @@ func newServer(t testing.TB, log io.Writer) *server {
 
 // scripted plays Envoy, which sends the next message once it has the reply to the last.
 type scripted struct {
-	grpc.ServerStream
+	procv3.ExternalProcessor_ProcessServer
 	ctx     context.Context
 	script  []*procv3.ProcessingRequest
 	next    chan *procv3.ProcessingRequest
@@ -82,23 +81,26 @@ type scripted struct {
 
 func (s *scripted) Context() context.Context { return s.ctx }
 
-func (s *scripted) Recv() (*procv3.ProcessingRequest, error) {
+func (s *scripted) RecvMsg(into any) error {
 	select {
 	case msg := <-s.next:
 		if msg != nil {
-			return msg, nil
+			data, _ := proto.Marshal(msg)
+			return into.(*procmsg.Request).Decode(data)
 		}
 	case <-s.ctx.Done():
 	}
-	return nil, io.EOF
+	return io.EOF
 }
 
-func (s *scripted) Send(reply *procv3.ProcessingResponse) error {
-	if _, err := proto.Marshal(reply); err != nil {
+func (s *scripted) SendMsg(sent any) error {
+	s.last = new(procv3.ProcessingResponse)
+	head, body := sent.(*procmsg.Response).Encode(1)
+	if err := proto.Unmarshal(append(head, body...), s.last); err != nil {
 		panic(err)
 	}
-	if s.last = reply; reply.GetOverrideMessageTimeout() == nil {
-		s.replies = append(s.replies, reply)
+	if s.last.GetOverrideMessageTimeout() == nil {
+		s.replies = append(s.replies, s.last)
 		s.offer()
 	}
 	return nil
@@ -251,10 +253,8 @@ func TestSourceOfAResponse(t *testing.T) {
 		{"503", "direct_response", 0, exchange.FromFilter},
 		{"503", "", 0, exchange.FromUpstream}, // a filter that asks for no attributes
 	} {
-		attributes := map[string]*structpb.Struct{attributesKey: {Fields: map[string]*structpb.Value{
-			wire.AttrFlags: structpb.NewNumberValue(float64(c.flags)), wire.AttrDetails: structpb.NewStringValue(c.details),
-		}}}
-		if got := readUpstream(headers(true, ":status", c.status).GetHeaders(), attributes).Source; got != c.want {
+		msg := &procmsg.Request{Status: c.status, Attributes: procmsg.Attributes{Flags: int64(c.flags), Details: c.details}}
+		if got := readUpstream(msg).Source; got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -281,25 +281,6 @@ func TestPanicEndsOneCall(t *testing.T) {
 		}
 		if s, err := play(srv, request(target), response("200"), responseBody(goodBody, true)); err != nil || len(s.replies) != 3 || time.Since(start) > 0 {
 			t.Errorf("afterwards: %v, %d replies, a wait of %v", err, len(s.replies), time.Since(start))
-		}
-	})
-}
-
-func BenchmarkStream(b *testing.B) {
-	srv := newServer(b, io.Discard)
-	ok, body := response("200", "content-type", "application/json"), responseBody(goodBody, true)
-	b.Run("miss", func(b *testing.B) {
-		b.ReportAllocs()
-		for i := 0; b.Loop(); i++ {
-			_, _ = play(srv, request("/v1/search?q="+strconv.Itoa(i)), ok, body)
-		}
-	})
-	b.Run("hit", func(b *testing.B) {
-		hot := request("/v1/search?q=St%C3%A4dtle+38", "accept", "*/*", "user-agent", "bench")
-		_, _ = play(srv, hot, ok, body)
-		b.ReportAllocs()
-		for b.Loop() {
-			_, _ = play(srv, hot)
 		}
 	})
 }

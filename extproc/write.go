@@ -4,91 +4,42 @@ import (
 	"slices"
 	"strconv"
 
-	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
-	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/geoproc/geoproc/internal/exchange"
+	"github.com/geoproc/geoproc/internal/procmsg"
 	"github.com/geoproc/geoproc/internal/wire"
 )
-
-func toRequestHeaders(common *procv3.CommonResponse) *procv3.ProcessingResponse {
-	return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_RequestHeaders{
-		RequestHeaders: &procv3.HeadersResponse{Response: common},
-	}}
-}
-
-func toRequestBody(common *procv3.CommonResponse) *procv3.ProcessingResponse {
-	return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_RequestBody{
-		RequestBody: &procv3.BodyResponse{Response: common},
-	}}
-}
-
-func toResponseHeaders(common *procv3.CommonResponse) *procv3.ProcessingResponse {
-	return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_ResponseHeaders{
-		ResponseHeaders: &procv3.HeadersResponse{Response: common},
-	}}
-}
-
-func toResponseBody(common *procv3.CommonResponse) *procv3.ProcessingResponse {
-	return &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_ResponseBody{
-		ResponseBody: &procv3.BodyResponse{Response: common},
-	}}
-}
 
 // The metadata by which the manifests' mapper knows a reply of geoproc's. It is never modified.
 var (
 	replyMark = &structpb.Struct{Fields: map[string]*structpb.Value{wire.ReplyMark: structpb.NewBoolValue(true)}}
-	ownReply  = encodedOnce(&structpb.Struct{Fields: map[string]*structpb.Value{wire.ReplyNamespace: structpb.NewStructValue(replyMark)}})
+	ownReply  = encoded(map[string]*structpb.Value{wire.ReplyNamespace: structpb.NewStructValue(replyMark)})
 )
 
-// encodedOnce returns a message that is sent as the same bytes as s, without the reflection that its maps take.
-func encodedOnce(s *structpb.Struct) *structpb.Struct {
-	raw, _ := proto.Marshal(s) // it fails only on text that is not UTF-8
-	encoded := new(structpb.Struct)
-	encoded.ProtoReflect().SetUnknown(raw)
-	return encoded
+func encoded(fields map[string]*structpb.Value) []byte {
+	raw, _ := proto.Marshal(&structpb.Struct{Fields: fields}) // it fails only on text that is not UTF-8
+	return raw
 }
 
 // immediately answers a request without forwarding it.
-func immediately(d exchange.Decision) *procv3.ProcessingResponse {
-	return &procv3.ProcessingResponse{DynamicMetadata: replyMetadata(d.Repeat), Response: &procv3.ProcessingResponse_ImmediateResponse{
-		ImmediateResponse: &procv3.ImmediateResponse{
-			Status:  httpStatus(d.Reply.Status),
-			Headers: &procv3.HeaderMutation{SetHeaders: rawHeaders(d.Reply.Header)},
-			Body:    d.Reply.Body,
-			Details: "geoproc", // for access logs
-		},
-	}}
+func immediately(d *exchange.Decision) *procmsg.Response {
+	return &procmsg.Response{Status: d.Reply.Status, Set: d.Reply.Header, Body: d.Reply.Body, Metadata: replyMetadata(d.Repeat)}
 }
 
 // replyMetadata speaks to the mapper and the Lua filter. Unlike a header, no upstream can forge it and no caller sees it.
-func replyMetadata(repeat *exchange.Repeat) *structpb.Struct {
+func replyMetadata(repeat *exchange.Repeat) []byte {
 	if repeat == nil {
 		return ownReply
 	}
-	return &structpb.Struct{Fields: map[string]*structpb.Value{
+	return encoded(map[string]*structpb.Value{
 		wire.ReplyNamespace: structpb.NewStructValue(replyMark),
 		wire.RepeatNamespace: structpb.NewStructValue(&structpb.Struct{Fields: map[string]*structpb.Value{
 			"ms":       structpb.NewNumberValue(float64(repeat.For.Milliseconds())),
 			"keyed_by": structpb.NewStringValue(repeat.KeyedBy),
 		}}),
-	}}
-}
-
-func httpStatus(status int) *typev3.HttpStatus {
-	return &typev3.HttpStatus{Code: typev3.StatusCode(status)} //nolint:gosec // Three digits fit.
-}
-
-// edit changes a message's headers.
-func edit(set exchange.Header, remove []string) *procv3.CommonResponse {
-	if len(set) == 0 && len(remove) == 0 {
-		return nil
-	}
-	return &procv3.CommonResponse{HeaderMutation: &procv3.HeaderMutation{SetHeaders: rawHeaders(set), RemoveHeaders: remove}}
+	})
 }
 
 // ofOldBody lists the headers that would be false of a replacement. The others
@@ -102,41 +53,20 @@ var ofOldBody = []string{
 	"x-envoy-overloaded", "x-envoy-ratelimited",
 }
 
-// replace swaps the status and body of a response that has these headers.
-func replace(reply *exchange.Reply, old exchange.Header) *procv3.CommonResponse {
-	var remove []string
+// conclude carries out a decision on a response that has these headers.
+func conclude(phase procmsg.Phase, d *exchange.Decision, old exchange.Header) *procmsg.Response {
+	if d.Reply == nil {
+		return &procmsg.Response{Phase: phase, Set: d.Set, Remove: d.Remove}
+	}
+	// An immediate response would skip the response filters here, and lose CORS.
+	reply := &procmsg.Response{
+		Phase: phase, Replaces: true, Body: d.Reply.Body,
+		Set: slices.Concat(d.Reply.Header, exchange.Header{{Name: ":status", Value: strconv.Itoa(d.Reply.Status)}}),
+	}
 	for _, field := range old {
 		if slices.Contains(ofOldBody, field.Name) {
-			remove = append(remove, field.Name)
+			reply.Remove = append(reply.Remove, field.Name)
 		}
 	}
-	common := edit(slices.Concat(reply.Header, exchange.Header{{Name: ":status", Value: strconv.Itoa(reply.Status)}}), remove)
-	common.BodyMutation = &procv3.BodyMutation{Mutation: &procv3.BodyMutation_Body{Body: reply.Body}}
-	return common
-}
-
-// rawHeaders sets each header, and appends its repeats. ext_proc reads only
-// raw_value, and only the older append flag.
-func rawHeaders(header exchange.Header) []*corev3.HeaderValueOption {
-	// A few allocations for all, since every HIT comes through here.
-	backing := make([]struct {
-		option corev3.HeaderValueOption
-		value  corev3.HeaderValue
-	}, len(header))
-	size := 0
-	for _, field := range header {
-		size += len(field.Value)
-	}
-	options, values := make([]*corev3.HeaderValueOption, len(header)), make([]byte, 0, size)
-	for i, field := range header {
-		b := &backing[i]
-		values = append(values[len(values):], field.Value...)
-		b.value.Key, b.value.RawValue = field.Name, values
-		b.option.Header = &b.value
-		if slices.ContainsFunc(header[:i], func(earlier exchange.Field) bool { return earlier.Name == field.Name }) {
-			b.option.Append = wrapperspb.Bool(true) //nolint:staticcheck // See above.
-		}
-		options[i] = &b.option
-	}
-	return options
+	return reply
 }

@@ -3,11 +3,12 @@ package sidecar
 import (
 	"unsafe"
 
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/geoproc/geoproc/internal/procmsg"
 )
 
 // largeField is the size from which a field is not worth copying.
@@ -18,42 +19,40 @@ const largeField = 16 << 10
 // the message as a second one, which the receiver merges into the first.
 type sharingCodec struct{ encoding.CodecV2 }
 
-// Marshal takes the large field out of v.
-func (c sharingCodec) Marshal(v any) (mem.BufferSlice, error) {
-	message, ok := v.(proto.Message)
-	if !ok {
-		return c.CodecV2.Marshal(v)
+func (c sharingCodec) Unmarshal(data mem.BufferSlice, v any) error {
+	if request, ok := v.(*procmsg.Request); ok {
+		return request.Decode(data.Materialize())
 	}
-	if size := proto.Size(message); size < largeField {
-		small, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 0, size), message)
-		return mem.BufferSlice{mem.SliceBuffer(small)}, err
-	}
-	tags, body := detach(message.ProtoReflect())
-	rest, err := c.CodecV2.Marshal(v)
-	if err != nil || body == nil {
-		return rest, err
-	}
-	return append(rest, mem.SliceBuffer(tags), mem.SliceBuffer(body)), nil
+	return c.CodecV2.Unmarshal(data, v)
 }
 
-// detach clears one large field of m, at any depth. Together, tags and body encode a message with only that field.
-func detach(m protoreflect.Message) (tags, body []byte) {
-	for field, value := range m.Range {
-		switch kind := field.Kind(); {
-		case field.IsList() || field.IsMap():
-		case kind == protoreflect.MessageKind:
-			tags, body = detach(value.Message())
-		case kind == protoreflect.BytesKind && len(value.Bytes()) >= largeField:
-			body = value.Bytes()
-			m.Clear(field)
-		case kind == protoreflect.StringKind && len(value.String()) >= largeField:
-			body = unsafe.Slice(unsafe.StringData(value.String()), len(value.String())) //nolint:gosec // It is only read.
-			m.Clear(field)
+func (c sharingCodec) Marshal(v any) (mem.BufferSlice, error) {
+	switch message := v.(type) {
+	case *procmsg.Response:
+		head, body := message.Encode(largeField)
+		if body == nil {
+			return mem.BufferSlice{mem.SliceBuffer(head)}, nil
 		}
-		if body != nil {
-			tag := protowire.AppendTag(nil, field.Number(), protowire.BytesType)
-			return append(protowire.AppendVarint(tag, uint64(len(tags))+uint64(len(body))), tags...), body
-		}
+		return mem.BufferSlice{mem.SliceBuffer(head), mem.SliceBuffer(body)}, nil
+	case *authv3.CheckResponse:
+		return c.marshalCheck(message)
+	default:
+		return c.CodecV2.Marshal(v)
 	}
-	return nil, nil
 }
+
+// marshalCheck takes a large body out of the response.
+func (c sharingCodec) marshalCheck(response *authv3.CheckResponse) (mem.BufferSlice, error) {
+	denied := response.GetDeniedResponse()
+	text := denied.GetBody()
+	if len(text) < largeField {
+		return c.CodecV2.Marshal(response)
+	}
+	denied.Body = ""
+	rest, err := c.CodecV2.Marshal(response)
+	body := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // It is only read.
+	return append(rest, mem.SliceBuffer(procmsg.LeadingTo(len(body), deniedBody...)), mem.SliceBuffer(body)), err
+}
+
+// deniedBody is the path to a CheckResponse's denied_response.body.
+var deniedBody = []protowire.Number{2, 3}

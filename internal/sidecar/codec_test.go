@@ -1,33 +1,39 @@
 package sidecar
 
 import (
-	"bytes"
 	"strings"
 	"testing"
+	"unsafe"
 
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/descriptorpb"
-	"google.golang.org/protobuf/types/known/structpb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/geoproc/geoproc/internal/procmsg"
 )
 
 func TestALargeBodyIsSentWithoutACopy(t *testing.T) {
-	codec, body := sharingCodec{encoding.GetCodecV2("proto")}, bytes.Repeat([]byte("x"), largeField)
-	for name, message := range map[string]proto.Message{
-		"bytes":   wrapperspb.Bytes(body),
-		"nested":  &descriptorpb.FileDescriptorProto{Name: new("a"), Options: &descriptorpb.FileOptions{JavaPackage: new("b"), GoPackage: new(string(body))}},
-		"a oneof": structpb.NewStringValue(string(body)),
-		"a list":  &descriptorpb.FileDescriptorProto{Dependency: []string{strings.Repeat("y", largeField)}},
-		"small":   wrapperspb.String("z"),
-	} {
-		sent, err := codec.Marshal(proto.Clone(message))
-		got := message.ProtoReflect().New().Interface()
-		if err != nil || codec.Unmarshal(sent, got) != nil || !proto.Equal(got, message) {
-			t.Errorf("%s: the message changed on its way, or %v", name, err)
+	codec := sharingCodec{encoding.GetCodecV2("proto")}
+	for _, size := range []int{1, largeField} {
+		text := strings.Repeat("x", size)
+		body := unsafe.Slice(unsafe.StringData(text), size)
+		var check authv3.CheckResponse
+		var processing procv3.ProcessingResponse
+		for into, message := range map[proto.Message]any{
+			&check:      &authv3.CheckResponse{HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: &authv3.DeniedHttpResponse{Body: text}}},
+			&processing: &procmsg.Response{Status: 200, Body: body},
+		} {
+			sent, err := codec.Marshal(message)
+			if err != nil || codec.Unmarshal(sent, into) != nil {
+				t.Fatalf("%T cannot be read back: %v", message, err)
+			}
+			if shared := &sent[len(sent)-1].ReadOnlyData()[0] == &body[0]; shared != (size == largeField) {
+				t.Errorf("%T with %d bytes: shared is %v", message, size, shared)
+			}
 		}
-	}
-	if sent, _ := codec.Marshal(wrapperspb.Bytes(body)); &sent[len(sent)-1].ReadOnlyData()[0] != &body[0] {
-		t.Error("the body was copied")
+		if check.GetDeniedResponse().GetBody() != text || string(processing.GetImmediateResponse().GetBody()) != text {
+			t.Errorf("a body of %d bytes changed on its way", size)
+		}
 	}
 }

@@ -37,15 +37,18 @@ const (
 )
 
 var (
-	floor      = contender{"floor", yardstick, floorWith(nil)}
-	nginx      = contender{"nginx", peer, startNginx}
-	geoproc    = contender{"geoproc", product, geoprocWith("")}
-	inEnvoy    = contender{"geoproc, in_envoy", option, geoprocWith("dedup: {in_envoy: true}\n")}
-	otherBuild = contender{"the other build", yardstick, func(t *testing.T, s scene) *stack {
-		s.program = *beside
+	floor   = contender{"floor", yardstick, floorWith(nil)}
+	nginx   = contender{"nginx", peer, startNginx}
+	geoproc = contender{"geoproc", product, geoprocWith("")}
+	inEnvoy = contender{"geoproc, in_envoy", option, geoprocWith("dedup: {in_envoy: true}\n")}
+)
+
+func otherBuild(program string) contender {
+	return contender{filepath.Base(program), yardstick, func(t *testing.T, s scene) *stack {
+		s.program = program
 		return geoproc.start(t, s)
 	}}
-)
+}
 
 func chosen(all ...contender) []contender {
 	return slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return c.role == peer && !*peers })

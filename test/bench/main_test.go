@@ -29,7 +29,7 @@ var (
 	addresses    = flag.Int("addresses", 100_000, "stored for the HITs from Redis")
 	sustainedFor = flag.Duration("sustained", time.Minute, "of one sustained outage")
 	peers        = flag.Bool("peers", true, "measure nginx and the usual recipe too")
-	beside       = flag.String("beside", "", "measure this other `build` of geoproc too, in the rate and latency sections")
+	beside       = flag.String("beside", "", "race these other `builds` of geoproc too, with commas between them")
 	profileDir   = flag.String("profile", "", "put profiles of geoproc's rate and latency runs in this `folder`, from the module's root")
 	write        = flag.Bool("write", false, "rewrite the rows that were measured in docs/performance.md")
 )

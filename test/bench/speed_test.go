@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -158,8 +159,8 @@ func (r *runner) perSecond() string {
 // compareRates races geoproc against the floor and nginx, and against itself with more addresses.
 func compareRates(t *testing.T, title, target string, w, tenfold workload, more ...*runner) (s *section, own *runner) {
 	least, own, large, rival := newRunner(t, floor, w), newRunner(t, geoproc, w), newRunner(t, geoproc, tenfold), newRunner(t, nginx, w)
-	if *beside != "" {
-		more = append(more, newRunner(t, otherBuild, w))
+	for program := range strings.FieldsFuncSeq(*beside, func(r rune) bool { return r == ',' }) {
+		more = append(more, newRunner(t, otherBuild(program), w))
 	}
 	s = race(t, turnLength, append([]*runner{least, own, large, rival}, more...)...)
 	s.result(title+", a second", own.perSecond(), large.perSecond(), rival.perSecond(), "")
