@@ -2,6 +2,7 @@ package geocode
 
 import (
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
@@ -13,7 +14,23 @@ func Canonical(text string) string {
 	// Either step can undo the other: İ lowers differently when decomposed, and
 	// some letters compose only in lower case.
 	text = norm.NFC.String(strings.ToLower(norm.NFC.String(text)))
+	if isSpacedPlainly(text) {
+		return text
+	}
 	return strings.Join(strings.Fields(text), " ")
+}
+
+// isSpacedPlainly reports whether text has no white space but one space between its words.
+func isSpacedPlainly(text string) bool {
+	afterSpace := true
+	for _, r := range text {
+		space := unicode.IsSpace(r)
+		if space && (afterSpace || r != ' ') {
+			return false
+		}
+		afterSpace = space
+	}
+	return !afterSpace
 }
 
 // ParseCountry returns the upper-case ISO 3166-1 alpha-2 code for an alpha-2 or

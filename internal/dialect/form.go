@@ -150,6 +150,9 @@ func (f *Form) bounded(name string) string {
 // Text reads address text, and adds it to the subject. A blank reads as absent.
 func (f *Form) Text(name string) string {
 	typed := f.bounded(name)
+	if typed == "" {
+		return ""
+	}
 	canonical := geocode.Canonical(typed)
 	if canonical == "" {
 		return ""

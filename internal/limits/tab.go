@@ -27,11 +27,11 @@ type Tab struct {
 
 // Open returns a tab for up to so many tries, or nil if the bill has no budget. It reserves nothing yet.
 func (l *Limits) Open(bill Bill, tries int) *Tab {
-	t := &Tab{limits: l, bill: bill, charge: l.charge(bill, tries)}
-	if t.charge.SkipJunk = true; t.charge.Debits == nil {
+	charge := l.charge(bill, tries)
+	if charge.SkipJunk = true; charge.Debits == nil {
 		return nil
 	}
-	return t
+	return &Tab{limits: l, bill: bill, charge: charge}
 }
 
 // Another returns a new tab like t.

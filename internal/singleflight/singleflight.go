@@ -8,6 +8,7 @@ package singleflight
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 )
@@ -24,7 +25,7 @@ type room[T any] struct {
 	vacate func()
 	users  int
 	joined uint64
-	calls  map[string]*Call[T]
+	calls  []*Call[T] // the latest of each name, and there are few
 }
 
 func (r *room[T]) release() {
@@ -63,14 +64,16 @@ func (m *Member[T]) Call(name string, passed *Call[T], patience time.Duration) (
 	r := m.room
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c := r.calls[name]; c != nil && c != passed && m.number <= c.lastMember {
-		return c, false
+	i := slices.IndexFunc(r.calls, func(c *Call[T]) bool { return c.name == name })
+	if i >= 0 && r.calls[i] != passed && m.number <= r.calls[i].lastMember {
+		return r.calls[i], false
 	}
-	if r.calls == nil {
-		r.calls = map[string]*Call[T]{}
+	c = &Call[T]{Patience: patience, name: name, room: r, lastMember: math.MaxUint64}
+	if i >= 0 {
+		r.calls[i] = c
+	} else {
+		r.calls = append(r.calls, c)
 	}
-	c = &Call[T]{Patience: patience, room: r, done: make(chan struct{}), postponed: make(chan struct{}), lastMember: math.MaxUint64}
-	r.calls[name] = c
 	r.users++
 	m.led = append(m.led, c)
 	return c, true
@@ -97,12 +100,12 @@ type Call[T any] struct {
 	// Patience is how long its leader means to keep at it.
 	Patience time.Duration
 
+	name   string
 	room   *room[T]
-	done   chan struct{}
-	result *T // set before done is closed; nil if abandoned
-
-	postponed chan struct{}
-	start     time.Time // set before postponed is closed
+	result *T        // nil if it was abandoned
+	start  time.Time // if it was postponed
+	// changed is closed when the call ends or is postponed. Most calls have no waiter, and so none.
+	changed chan struct{}
 
 	ended, detached, leaderLeft bool
 	lastMember                  uint64 // the latest who may have its result
@@ -132,8 +135,15 @@ func (c *Call[T]) end() {
 	case c.leaderLeft:
 		c.lastMember = c.room.joined
 	}
-	close(c.done)
+	c.wake()
 	c.room.release()
+}
+
+func (c *Call[T]) wake() {
+	if c.changed != nil {
+		close(c.changed)
+		c.changed = nil
+	}
 }
 
 // Detach lets the call outlive its leader. Another goroutine must finish it.
@@ -145,12 +155,9 @@ func (c *Call[T]) Detach() {
 
 // Ended reports whether there is nothing left to wait for.
 func (c *Call[T]) Ended() bool {
-	select {
-	case <-c.done:
-		return true
-	default:
-		return false
-	}
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
+	return c.ended
 }
 
 // Result returns the result of a call that has ended, or nil if it was abandoned.
@@ -158,9 +165,11 @@ func (c *Call[T]) Result() *T { return c.result }
 
 // Postpone tells the waiters that the leader cannot begin until start. Only the first counts.
 func (c *Call[T]) Postpone(start time.Time) {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
 	if c.start.IsZero() {
 		c.start = start
-		close(c.postponed)
+		c.wake()
 	}
 }
 
@@ -178,18 +187,30 @@ func (c *Call[T]) Wait(ctx context.Context) error {
 func (c *Call[T]) WaitIf(ctx context.Context, inTime func(start time.Time) bool) error {
 	c.want(+1)
 	defer c.want(-1)
-	for postponed := c.postponed; ; postponed = nil {
-		select {
-		case <-c.done:
+	for {
+		changed, start := c.watch()
+		switch {
+		case changed == nil:
 			return nil
+		case !start.IsZero() && !inTime(start):
+			return PostponedError{start}
+		}
+		select {
+		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-postponed:
-			if !c.Ended() && !inTime(c.start) {
-				return PostponedError{c.start}
-			}
 		}
 	}
+}
+
+// watch returns no channel if the call has ended.
+func (c *Call[T]) watch() (changed <-chan struct{}, start time.Time) {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
+	if c.changed == nil && !c.ended {
+		c.changed = make(chan struct{})
+	}
+	return c.changed, c.start
 }
 
 // WhileWanted returns a context for the leader that ends once its own has and nobody waits.

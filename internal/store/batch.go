@@ -37,12 +37,13 @@ type batcher struct {
 }
 
 type call struct {
-	script *redis.Script // nil if args are a whole command
+	script *redis.Script // nil if args are a whole command, which is then timed
 	keys   []string
 	args   []any
 	made   time.Time
 	moved  int // the batcher's, by then
 	cmd    *redis.Cmd
+	at     time.Time // Redis's, just after the command
 	done   chan struct{}
 }
 
@@ -131,17 +132,26 @@ func (b *batcher) take(ctx context.Context) (batch []*call, deadline time.Time) 
 }
 
 func (b *batcher) exec(ctx context.Context, batch []*call) {
-	pipeline := b.client.Pipeline()
+	pipeline, timed := b.client.Pipeline(), false
 	for _, c := range batch {
 		if c.script == nil {
-			c.cmd = pipeline.Do(ctx, c.args...)
+			c.cmd, timed = pipeline.Do(ctx, c.args...), true
 		} else {
 			c.cmd = c.script.EvalSha(ctx, pipeline, c.keys, c.args...)
 		}
 	}
+	var clock *redis.TimeCmd
+	if timed {
+		clock = pipeline.Time(ctx)
+	}
 	_, _ = pipeline.Exec(ctx) // each command has its own error
 	for _, c := range batch {
-		if redis.HasErrorPrefix(c.cmd.Err(), "NOSCRIPT") {
+		switch err := c.cmd.Err(); {
+		case c.script == nil && clock.Err() != nil:
+			c.cmd.SetErr(clock.Err())
+		case c.script == nil:
+			c.at = clock.Val()
+		case err != nil && redis.HasErrorPrefix(err, "NOSCRIPT"):
 			c.cmd = c.script.Eval(ctx, pipeline, c.keys, c.args...)
 		}
 	}

@@ -12,6 +12,23 @@ const recordFormat = "1"
 
 var kindNames = [kindCount]string{"good", "weak", "backup", "spare"}
 
+// recordFields are those that lua/read.lua returns.
+var recordFields = []any{
+	"v", "good.meta", "weak.meta", "backup.meta", "spare.meta",
+	"good", "weak", "backup", "spare", "good.sum", "weak.sum", "backup.sum", "spare.sum",
+}
+
+// parseRecord fills a snapshot in from the values of recordFields, if there are any.
+func (r *Redis) parseRecord(snapshot *Snapshot, values []any) {
+	if len(values) == 0 || values[0] != recordFormat {
+		return
+	}
+	metas, data, sums := values[1:], values[1+kindCount:], values[1+2*kindCount:]
+	for kind := range snapshot.Entries {
+		snapshot.Entries[kind] = r.parseEntry(metas[kind], data[kind], sums[kind], snapshot.Now)
+	}
+}
+
 // parseEntry reads the values of an entry's three fields. It returns none for one that has expired or is damaged.
 func (r *Redis) parseEntry(meta, data, sum any, now time.Time) Entry {
 	stored, present := data.(string)

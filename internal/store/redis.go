@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,6 +21,7 @@ type Redis struct {
 	timeout  time.Duration
 	releases *releases
 	books    books
+	hunch    hunch
 	batches  *batcher // nil on Cluster, where one stalled node would hold up the others' replies
 	// sharded is set once it is known that no script may span hash slots: on Cluster, and behind some single addresses.
 	sharded   atomic.Bool
@@ -108,7 +108,22 @@ func (r *Redis) runOften(ctx context.Context, s *redis.Script, keys []string, ar
 }
 
 // Read implements [Records].
-func (r *Redis) Read(ctx context.Context, key Key, claim Claim) (Snapshot, error) {
+func (r *Redis) Read(ctx context.Context, key Key, claim Claim) (snapshot Snapshot, err error) {
+	if len(claim.Unless) == 0 || r.sharded.Load() {
+		return r.readByScript(ctx, key, claim)
+	}
+	start := time.Now()
+	if r.hunch.saysStored() {
+		snapshot, err = r.readPlainly(ctx, key)
+	}
+	if err == nil && !snapshot.anyFresh(claim.Unless) {
+		snapshot, err = r.readByScript(ctx, key, claim)
+	}
+	r.hunch.learn(snapshot.anyFresh(claim.Unless), time.Since(start))
+	return snapshot, err
+}
+
+func (r *Redis) readByScript(ctx context.Context, key Key, claim Claim) (Snapshot, error) {
 	keys := []string{r.keys.record(key), r.keys.lease(key, claim.Role), r.keys.alias(key), r.keys.holdOff(key.HoldOffScope())}
 	var holdOff chan HoldOff
 	if r.sharded.Load() {
@@ -125,7 +140,7 @@ func (r *Redis) Read(ctx context.Context, key Key, claim Claim) (Snapshot, error
 	}
 	reply, err := r.readSpending(ctx, claim.Charge, keys, unless, claim.Token, millis(claim.TTL), key.aliasTarget()).Slice()
 	if holdOff == nil && r.foundSharded(err) {
-		return r.Read(ctx, key, claim)
+		return r.readByScript(ctx, key, claim)
 	}
 	if err != nil {
 		return Snapshot{}, err
@@ -140,43 +155,11 @@ func (r *Redis) Read(ctx context.Context, key Key, claim Claim) (Snapshot, error
 // parseSnapshot reads the reply of read.lua.
 func (r *Redis) parseSnapshot(reply []any) Snapshot {
 	snapshot := Snapshot{Now: instant(reply[0])}
-	if fields := reply[1].([]any); len(fields) > 0 {
-		metas, data, sums := fields[1:], fields[1+kindCount:], fields[1+2*kindCount:]
-		for kind := range snapshot.Entries {
-			snapshot.Entries[kind] = r.parseEntry(metas[kind], data[kind], sums[kind], snapshot.Now)
-		}
-	}
+	r.parseRecord(&snapshot, reply[1].([]any))
 	if len(reply) > 2 {
 		snapshot.Claim, snapshot.HoldOff, snapshot.Holder = ClaimResult(reply[2].(int64)), parseHoldOff(reply[3:]), reply[5].(string)
 	}
 	return snapshot
-}
-
-// Glance implements [Records]. It needs no script, but one clock, and so one server.
-func (r *Redis) Glance(ctx context.Context, keys []Key, kind Kind) ([]Entry, time.Time, error) {
-	entries := make([]Entry, len(keys))
-	if r.sharded.Load() {
-		return entries, time.Time{}, nil
-	}
-	fields := []any{"v", kindNames[kind] + ".meta", kindNames[kind], kindNames[kind] + ".sum"}
-	reads := make([]*call, len(keys))
-	for i, key := range keys {
-		reads[i] = r.batches.add(nil, nil, slices.Concat([]any{"hmget", r.keys.record(key)}, fields))
-	}
-	clock, err := r.batches.run(ctx, nil, nil, "time").Int64Slice()
-	if err != nil {
-		return nil, time.Time{}, err
-	}
-	now := time.Unix(clock[0], clock[1]*int64(time.Microsecond))
-	for i, read := range reads {
-		// What fails here is for Read to mend or report.
-		if <-read.done; read.cmd.Err() == nil {
-			if values, _ := read.cmd.Slice(); values[0] == recordFormat {
-				entries[i] = r.parseEntry(values[1], values[2], values[3], now)
-			}
-		}
-	}
-	return entries, now, nil
 }
 
 // Write implements [Records].

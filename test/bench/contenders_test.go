@@ -37,10 +37,11 @@ const (
 )
 
 var (
-	floor   = contender{"floor", yardstick, floorWith(nil)}
-	nginx   = contender{"nginx", peer, startNginx}
-	geoproc = contender{"geoproc", product, geoprocWith("")}
-	inEnvoy = contender{"geoproc, in_envoy", option, geoprocWith("dedup: {in_envoy: true}\n")}
+	floor      = contender{"floor", yardstick, floorWith(nil)}
+	redisFloor = contender{"floor with Redis", yardstick, startRedisFloor}
+	nginx      = contender{"nginx", peer, startNginx}
+	geoproc    = contender{"geoproc", product, geoprocWith("")}
+	inEnvoy    = geoproc.with("in_envoy", "dedup: {in_envoy: true}\n")
 )
 
 func otherBuild(program string) contender {
@@ -80,7 +81,7 @@ type stack struct {
 	pid    int    // of the contender's process; 0 for Envoy alone
 	cache  string // the x-cache that the load must get
 	stores bool
-	redis  *redistest.Server // geoproc's
+	redis  *redistest.Server // if it has one
 	pprof  string            // geoproc's, with -profile
 }
 
@@ -108,12 +109,27 @@ func geoprocWith(config string) func(*testing.T, scene) *stack {
 // floorWith starts the floor with flags, behind geoproc's Envoy configuration as edit leaves it.
 func floorWith(edit func(*rig.EnvoyConfig), flags ...string) func(*testing.T, scene) *stack {
 	return func(t *testing.T, s scene) *stack {
-		node := rig.Start(t, rig.Options{Upstreams: []string{s.primary}, EnvoyOnly: true, Edit: edit})
+		node := rig.Start(t, rig.Options{Upstreams: []string{s.primary}, Config: s.config, EnvoyOnly: true, Edit: edit})
 		args := append(slices.Clip(flags), node.Listen, strings.ToLower(s.cache), answerBody)
 		pid := startProgram(t, node.Listen, filepath.Join(binDir, "floor"), args...)
 		node.WaitHealthy()
 		return &stack{Node: node, pid: pid, cache: s.cache}
 	}
+}
+
+func startRedisFloor(t *testing.T, s scene) *stack {
+	server := redistest.Start(t)
+	st := floorWith(nil, "-redis", server.Client.Options().Addr)(t, s)
+	st.redis = server
+	return st
+}
+
+// with is c under more config.
+func (c contender) with(name, config string) contender {
+	return contender{c.name + ", " + name, c.role, func(t *testing.T, s scene) *stack {
+		s.config += config
+		return c.start(t, s)
+	}}
 }
 
 func startAlone(t *testing.T, s scene) *stack {

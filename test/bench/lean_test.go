@@ -83,6 +83,11 @@ func onByRoute(metadata ...*corev3.HeaderValue) addition {
 	}
 }
 
+func withRouteName(c *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
+	onByRoute()(c, filter)
+	c.Host.Routes[0].Name, filter.RequestAttributes = "google", []string{"xds.route_name"}
+}
+
 func withNamespaces(_ *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
 	var shipped extprocv3.ExternalProcessor
 	_ = envoyconfig.ExtProc(envoyconfig.ClusterName).GetTypedConfig().UnmarshalTo(&shipped)
@@ -111,6 +116,7 @@ func TestGap(t *testing.T) {
 		leanFloor("lean floor", nil),
 		leanFloor("the filter turned on by the route", onByRoute()),
 		leanFloor("that, with gRPC metadata", onByRoute(&corev3.HeaderValue{Key: wire.PrimaryKey, Value: "google"})),
+		leanFloor("the route's name as an attribute instead", withRouteName),
 		leanFloor("the caller's principal, in a mesh", withPrincipal),
 		leanFloor("the metadata namespaces", withNamespaces),
 		leanFloor("those, and a HIT's mark", withNamespaces, "-mark"),

@@ -86,7 +86,7 @@ func (st *stack) copyRecords(t *testing.T, times int) {
 // checkInPath fails the test if Envoy went on without geoproc, or geoproc without Redis.
 func (st *stack) checkInPath(t *testing.T) {
 	t.Helper()
-	if st.redis == nil {
+	if st.Geoproc == nil {
 		return
 	}
 	for line := range strings.Lines(rig.Get(t, st.Envoy.AdminURL+"/stats?filter=failure_mode_allowed|message_timeouts").Want(200).Body) {

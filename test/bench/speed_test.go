@@ -168,6 +168,12 @@ func compareRates(t *testing.T, title, target string, w, tenfold workload, more 
 	return s, own
 }
 
+// compareWithRedis also has a floor that waits for Redis.
+func compareWithRedis(t *testing.T, title, target string, w, tenfold workload) (s *section, own *runner) {
+	waiting := newRunner(t, redisFloor, w)
+	return compareRates(t, title, target, w, tenfold, waiting)
+}
+
 func TestHot(t *testing.T) {
 	repeating := newRunner(t, inEnvoy, hotHit)
 	s, _ := compareRates(t, "hot HITs", "0.95", hotHit, workload{cache: "HIT", addresses: 10, others: *addresses}, repeating)
@@ -179,12 +185,12 @@ func TestRedis(t *testing.T) {
 	usual := workload{cache: "HIT", addresses: *addresses}
 	tenfold := usual
 	tenfold.others = 9 * *addresses
-	s, _ := compareRates(t, fmt.Sprintf("HITs among %d,000 addresses", *addresses/1000), "0.88", usual, tenfold)
+	s, _ := compareWithRedis(t, fmt.Sprintf("HITs among %d,000 addresses", *addresses/1000), "0.88", usual, tenfold)
 	s.publish()
 }
 
 func TestMiss(t *testing.T) {
-	s, own := compareRates(t, "stored MISSes", "0.90", storedMiss, workload{cache: "MISS", others: 10 * *addresses})
+	s, own := compareWithRedis(t, "stored MISSes", "0.90", storedMiss, workload{cache: "MISS", others: 10 * *addresses})
 	s.result("memory under a steady load of MISSes, MiB", fmt.Sprintf("%.0f", own.stack.residentMiB(t)), "", "", "")
 	s.publish()
 }
@@ -202,9 +208,12 @@ func TestTenants(t *testing.T) {
 	}
 	tenant := cycle(tenants)
 	spread := workload{cache: "HIT", addresses: primaries, headers: func(address int) string { return lines[tenant()*primaries+address] }}
-	one, many := newRunner(t, geoproc, hotHit), newRunner(t, contender{"ten primaries, 1,000 tenants", option, geoprocWith(config)}, spread)
-	s := race(t, turnLength, one, many)
-	s.result("hot HITs with ten primaries and 1,000 tenants, of one and none", many.over(one), "", "", "0.95")
+	const name = "ten primaries and 1,000 tenants"
+	one, many := newRunner(t, geoproc, hotHit), newRunner(t, geoproc.with(name, config), spread)
+	leastOne, leastMany := newRunner(t, floor, hotHit), newRunner(t, floor.with(name, config), spread)
+	s := race(t, turnLength, one, many, leastOne, leastMany)
+	s.result("hot HITs with "+name+", of one and none", many.over(one), "", "", "0.95")
+	s.result("the same for the floor", leastMany.over(leastOne), "", "", "")
 	s.publish()
 }
 

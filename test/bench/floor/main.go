@@ -4,7 +4,7 @@
 // nothing, and its replies are constants.
 //
 //	floor [FLAGS] ADDR hit BODY   answers at the request's headers
-//	floor ADDR miss               reads the request's headers, the response's headers and its body
+//	floor [FLAGS] ADDR miss BODY  reads the request's headers, the response's headers and its body
 package main
 
 import (
@@ -29,6 +29,7 @@ import (
 var (
 	headers = flag.Int("headers", 6, "how many of a HIT's headers to send")
 	mark    = flag.Bool("mark", false, "send the metadata by which a mapper knows a HIT")
+	store   = flag.String("redis", "", "wait for the Redis at this `address`, as any shared cache must")
 )
 
 func main() {
@@ -36,6 +37,9 @@ func main() {
 	replies := miss()
 	if flag.Arg(1) == "hit" {
 		replies = hit(flag.Arg(2))
+	}
+	if *store != "" {
+		replies.withRedis(*store, flag.Arg(2))
 	}
 	// With so small a heap the default would collect all the time, and lower the floor.
 	debug.SetGCPercent(400)
@@ -50,14 +54,22 @@ func main() {
 }
 
 // script is the replies to one stream, in order.
-type script []*procv3.ProcessingResponse
+type script []step
+
+type step struct {
+	reply  *procv3.ProcessingResponse
+	before func() // may be nil
+}
 
 func (s script) Process(stream procv3.ExternalProcessor_ProcessServer) error {
-	for _, reply := range s {
+	for _, step := range s {
 		if _, err := stream.Recv(); err != nil {
 			return err
 		}
-		if err := stream.Send(reply); err != nil {
+		if step.before != nil {
+			step.before()
+		}
+		if err := stream.Send(step.reply); err != nil {
 			return err
 		}
 	}
@@ -74,7 +86,7 @@ func hit(body string) script {
 	if *mark {
 		reply.DynamicMetadata, _ = structpb.NewStruct(map[string]any{wire.ReplyNamespace: map[string]any{wire.ReplyMark: true}})
 	}
-	return script{reply}
+	return script{{reply: reply}}
 }
 
 func miss() script {
@@ -82,16 +94,16 @@ func miss() script {
 	label := set(wire.Cache, "MISS", wire.CacheStatus, "geoproc; fwd=miss; stored",
 		wire.Provider, "primary", wire.Attempts, "primary;outcome=matched;tries=1")
 	return script{
-		{Response: &procv3.ProcessingResponse_RequestHeaders{
+		{reply: &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_RequestHeaders{
 			RequestHeaders: &procv3.HeadersResponse{Response: &procv3.CommonResponse{HeaderMutation: forward}},
-		}},
-		{
+		}}},
+		{reply: &procv3.ProcessingResponse{
 			Response:     &procv3.ProcessingResponse_ResponseHeaders{ResponseHeaders: &procv3.HeadersResponse{}},
 			ModeOverride: &modev3.ProcessingMode{ResponseBodyMode: modev3.ProcessingMode_BUFFERED_PARTIAL},
-		},
-		{Response: &procv3.ProcessingResponse_ResponseBody{
-			ResponseBody: &procv3.BodyResponse{Response: &procv3.CommonResponse{HeaderMutation: label}},
 		}},
+		{reply: &procv3.ProcessingResponse{Response: &procv3.ProcessingResponse_ResponseBody{
+			ResponseBody: &procv3.BodyResponse{Response: &procv3.CommonResponse{HeaderMutation: label}},
+		}}},
 	}
 }
 
