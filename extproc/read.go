@@ -9,13 +9,6 @@ import (
 	"github.com/geoproc/geoproc/internal/procmsg"
 )
 
-func readRequest(msg *procmsg.Request) exchange.Request {
-	return exchange.Request{
-		Method: msg.Method, Host: msg.Authority, Target: msg.Path, Header: msg.Header,
-		HasBody: !msg.End && msg.Header.Get("content-length") != "0",
-	}
-}
-
 // Envoy's response flags, as in its access logs.
 const (
 	flagUH    = 1 << 1  // no healthy upstream

@@ -22,7 +22,8 @@ type stream struct {
 	cancel context.CancelFunc
 
 	begun    bool
-	asking   *exchange.Request // a request whose body is on its way
+	request  exchange.Request
+	asking   bool // the request's body is on its way
 	pending  exchange.Pending
 	labels   exchange.Header
 	held     *exchange.Upstream   // a response whose body is on its way
@@ -156,37 +157,44 @@ func (st *stream) onRequestHeaders(msg *procmsg.Request) (*procmsg.Response, boo
 		return &procmsg.Response{Phase: msg.Phase}, false
 	}
 	st.begun = true
-	req := readRequest(msg)
-	req.Peer, req.Waiting = readPeer(st.ctx, msg.Metadata), st.waiting
-	req.Route, req.Role = stated(st.ctx, wire.PrimaryKey), stated(st.ctx, wire.RoleKey)
-
-	if req.HasBody && st.engine.WantsBody(req) {
-		st.asking = new(req)
+	if st.read(msg); st.asking {
 		return &procmsg.Response{Phase: msg.Phase, Asks: procmsg.RequestBody}, false
 	}
-	reply, last := st.begin(&req, msg.Phase)
+	reply, last := st.begin(msg.Phase)
 	if !last {
 		reply.Asks = procmsg.ResponseHeaders
 	}
 	return reply, last
 }
 
-func (st *stream) onRequestBody(msg *procmsg.Request) (*procmsg.Response, bool) {
-	req := st.asking
-	if st.asking = nil; req == nil {
-		return &procmsg.Response{Phase: msg.Phase}, false
-	}
-	if isWhole(msg, req.Header) {
-		req.Body, req.HasBody = msg.Body, len(msg.Body) > 0
-	}
-	return st.begin(req, msg.Phase)
+// read notes the request, and whether the engine wants its body first.
+func (st *stream) read(msg *procmsg.Request) {
+	req := &st.request
+	req.Method, req.Host, req.Target, req.Header = msg.Method, msg.Authority, msg.Path, msg.Header
+	req.Route, req.Role, req.Peer = stated(st.ctx, wire.PrimaryKey), stated(st.ctx, wire.RoleKey), readPeer(st.ctx, msg.Metadata)
+	req.HasBody, req.Waiting = !msg.End && req.Header.Get("content-length") != "0", st.waiting
+	st.asking = req.HasBody && st.engine.WantsBody(*req)
 }
 
-// begin has the engine decide on a request, in its last phase.
-func (st *stream) begin(req *exchange.Request, phase procmsg.Phase) (*procmsg.Response, bool) {
-	d := st.engine.Begin(st.ctx, *req)
+func (st *stream) onRequestBody(msg *procmsg.Request) (*procmsg.Response, bool) {
+	if !st.asking {
+		return &procmsg.Response{Phase: msg.Phase}, false
+	}
+	if st.asking = false; isWhole(msg, st.request.Header) {
+		st.request.Body, st.request.HasBody = msg.Body, len(msg.Body) > 0
+	}
+	return st.begin(msg.Phase)
+}
+
+// begin has the engine decide on the request, in its last phase.
+func (st *stream) begin(phase procmsg.Phase) (*procmsg.Response, bool) {
+	d := st.engine.Begin(st.ctx, st.request)
+	return st.carryOut(&d, phase)
+}
+
+func (st *stream) carryOut(d *exchange.Decision, phase procmsg.Phase) (*procmsg.Response, bool) {
 	if d.Reply != nil {
-		return immediately(&d), true
+		return immediately(d), true
 	}
 	st.pending, st.labels, st.bodyWait = d.Pending, d.Labels, d.BodyWait
 	return &procmsg.Response{Phase: phase, Set: d.Set, Remove: d.Remove}, d.Pending == nil && d.Labels == nil

@@ -117,7 +117,7 @@ func (g *Gateway) write(address string) (question, error) {
 	if input, ok := errors.AsType[*dialect.InputError](err); ok && !g.base.Query().Has(input.Param) {
 		return q, errors.New("address " + input.Problem)
 	} else if err == nil {
-		q.asked = asked
+		q.asked = *asked
 	}
 	return q, nil
 }

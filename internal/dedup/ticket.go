@@ -91,8 +91,7 @@ func (d *Dedup) Enter(req Request) *Ticket {
 // Otherwise it leads.
 func (t *Ticket) Find(ctx context.Context, next Next) (decide.Step, error) {
 	if t.req.CannotLead {
-		t.known, _ = t.claim(store.Claim{Charge: t.Charge})
-		return next(t.known, false), nil
+		return t.look(next), nil
 	}
 	var passed *singleflight.Call[outcome]
 	leaseWaits := t.req.Role.LeaseWaits
@@ -102,17 +101,9 @@ func (t *Ticket) Find(ctx context.Context, next Next) (decide.Step, error) {
 			t.leading = call
 			return t.lead(ctx, next, leaseWaits)
 		}
-		var err error
 		letDown := passed != nil
-		if !call.Ended() {
-			err = t.wait(ctx, call.Patience, letDown, func(ctx context.Context) error {
-				if call.WaitIf(ctx, t.lastStart().After) != nil {
-					return cmp.Or(ctx.Err(), errGoAhead)
-				}
-				return nil
-			})
-		}
-		switch passed = call; {
+		passed = call
+		switch err := t.follow(ctx, call, letDown); {
 		case errors.Is(err, errGoAhead):
 			if letDown && t.asGood(call.Patience) {
 				leaseWaits = 0 // or it would wait for the same leader again, by its lease
@@ -120,15 +111,34 @@ func (t *Ticket) Find(ctx context.Context, next Next) (decide.Step, error) {
 		case err != nil:
 			return t.giveUp(ctx, next, err)
 		case call.Result() != nil:
-			if step, ok := t.take(*call.Result(), next); ok {
+			if step, ok := t.take(call.Result(), next); ok {
 				return step, nil
 			}
 		}
 	}
 }
 
+// look reads the store for the request alone.
+func (t *Ticket) look(next Next) decide.Step {
+	t.known, _ = t.claim(store.Claim{Charge: t.Charge})
+	return next(t.known, false)
+}
+
+// follow waits for a leader in this process.
+func (t *Ticket) follow(ctx context.Context, call *singleflight.Call[outcome], letDown bool) error {
+	if call.Ended() {
+		return nil
+	}
+	return t.wait(ctx, call.Patience, letDown, func(ctx context.Context) error {
+		if call.WaitIf(ctx, t.lastStart().After) != nil {
+			return cmp.Or(ctx.Err(), errGoAhead)
+		}
+		return nil
+	})
+}
+
 // take decides on a leader's outcome, and reports whether that will do.
-func (t *Ticket) take(told outcome, next Next) (decide.Step, bool) {
+func (t *Ticket) take(told *outcome, next Next) (decide.Step, bool) {
 	known := told.known.For(t.view.Spelling)
 	if known.Primary.Hasty() && !t.asGood(known.Primary.CutAfter) {
 		known.Primary = nil

@@ -83,11 +83,11 @@ func TestAPrimarysOwnFaultsOutrankItsStatus(t *testing.T) {
 	}
 	const spent = `{"status":"SPENT","data":{"matches":[]}}`
 	for body, want := range map[string]geocode.Reason{spent: geocode.ReasonRateLimited, spent[:20]: geocode.ReasonMalformed} {
-		if _, failure := dialect.Classify(primary, req, 200, []byte(body)); failure == nil || *failure != (dialect.Failure{Reason: want}) {
+		if _, failure := dialect.Classify(primary, *req, 200, []byte(body)); failure == nil || *failure != (dialect.Failure{Reason: want}) {
 			t.Errorf("%s: got %#v, want %s", body, failure, want)
 		}
 	}
-	if result, failure := dialect.Classify(primary, req, 422, nil); failure != nil || result.Candidates != nil {
+	if result, failure := dialect.Classify(primary, *req, 422, nil); failure != nil || result.Candidates != nil {
 		t.Errorf("a miss gave %+v, %v", result, failure)
 	}
 }

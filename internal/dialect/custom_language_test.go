@@ -50,7 +50,7 @@ func described(t testing.TB, text string) (dialect.Front, dialect.Back) {
 func readTarget(front dialect.Front, target string) (dialect.Request, error) {
 	path, query, _ := strings.Cut(target, "?")
 	params, _ := url.ParseQuery(query)
-	return front.ReadRequest(path, params)
+	return dialecttest.OrEmpty(front.ReadRequest(path, params))
 }
 
 func TestAnUnknownIDGetsTheDescribedStatus(t *testing.T) {
@@ -62,8 +62,8 @@ func TestAnUnknownIDGetsTheDescribedStatus(t *testing.T) {
 	}
 	req := dialecttest.Read(t, "custom /place?ref=spare:1")
 	for want, result := range map[int]geocode.Result{404: {}, 200: dialecttest.Only(dialecttest.Mill())} {
-		if status, _, _, err := dialect.Render(front, req, dialect.Answer{Result: result}); status != want || err != nil {
-			t.Errorf("got %d, %v, want %d", status, err, want)
+		if reply, err := dialect.Render(front, req, dialect.Answer{Result: result}); reply.Status != want || err != nil {
+			t.Errorf("got %d, %v, want %d", reply.Status, err, want)
 		}
 	}
 }
@@ -239,7 +239,7 @@ func FuzzCustomCalls(f *testing.F) {
 				call.Params.Set("/address/text", gjson.GetBytes(call.Body, "address.text").Str)
 			}
 			if got, err := front.ReadRequest(call.Path, call.Params); err != nil || got.Query.Operation != geocode.Search || got.Query.Text != text {
-				t.Errorf("%+v reads as %+v, %v", call, got.Query, err)
+				t.Errorf("%+v reads as %+v, %v", call, got, err)
 			}
 		}
 	})

@@ -13,15 +13,15 @@ import (
 var pairPattern = regexp.MustCompile(`^\s*[-+]?\d*\.?\d+\s*,\s*[-+]?\d*\.?\d+\s*$`)
 
 // ReadRequest tells the operations on one path apart by their parameters.
-func (d *Described) ReadRequest(path string, params url.Values) (Request, error) {
+func (d *Described) ReadRequest(path string, params url.Values) (*Request, error) {
 	sharing := d.endpointsAt(path)
 	if sharing == nil {
-		return Request{}, ErrUnreadable
+		return nil, ErrUnreadable
 	}
 	if sharing[0].asksInPath() {
 		var ok bool
 		if params, ok = sharing[0].withPathText(path, params); !ok {
-			return Request{}, ErrUnreadable
+			return nil, ErrUnreadable
 		}
 	}
 	if len(sharing) > 1 {
@@ -33,7 +33,7 @@ func (d *Described) ReadRequest(path string, params url.Values) (Request, error)
 	case len(sharing) == 2 && sharing[1].textOrPoint(sharing[0]):
 		return d.TextOrPoint(path, params).Done()
 	}
-	return Request{}, ErrUnreadable
+	return nil, ErrUnreadable
 }
 
 // endpointsAt returns those that share the first described path which fits.

@@ -36,7 +36,7 @@ type Front interface {
 	// each scalar of JSON, as text, by its pointer, such as /address/text. It
 	// returns an [*InputError] for input that can never be right, and
 	// [ErrUnreadable] for anything else that it cannot read.
-	ReadRequest(path string, params url.Values) (Request, error)
+	ReadRequest(path string, params url.Values) (*Request, error)
 	// WriteReply writes another provider's answer, which may be empty, as this
 	// dialect's geocoder would have. It fails rather than mislabel a coordinate.
 	WriteReply(req Request, answer Answer) (contentType string, body []byte, err error)

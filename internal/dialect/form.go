@@ -56,15 +56,15 @@ func NewForm(dialect string, op geocode.Operation, params url.Values) *Form {
 }
 
 // Done returns what was read, or the error that [Front.ReadRequest] must.
-func (f *Form) Done() (Request, error) {
+func (f *Form) Done() (*Request, error) {
 	switch {
 	case f.impossible != nil:
-		return Request{}, f.impossible
+		return nil, f.impossible
 	case f.Unreadable || f.Subject == "":
-		return Request{}, ErrUnreadable
+		return nil, ErrUnreadable
 	}
 	f.Narrowed = f.Narrowed || f.NativeOnly || len(f.Known) < len(f.params) || f.Query.Countries != nil || f.Query.Box != nil
-	return f.Request, nil
+	return &f.Request, nil
 }
 
 func (f *Form) refuse(name, problem string) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/geoproc/geoproc/geocode"
+	"github.com/geoproc/geoproc/internal/exchange"
 )
 
 // Verbatim is a [Reader] with formats which no [Front] writes, such as XML.
@@ -96,7 +97,9 @@ func faultInOtherFormat(d Reader, req Request, status int, reply []byte) (reason
 }
 
 // Render is [Front.WriteReply] in any format that the answer's backup is [Request.WritableBy], with its status.
-func Render(front Front, req Request, answer Answer) (status int, contentType string, body []byte, err error) {
+func Render(front Front, req Request, answer Answer) (_ exchange.Reply, err error) {
+	var contentType string
+	var body []byte
 	if answer.Dialect == verbatimFormat && len(answer.Candidates) > 0 {
 		contentType, body = req.verbatimType, answer.Candidates[0].Raw
 		if d, ok := front.(Disowner); ok {
@@ -109,8 +112,9 @@ func Render(front Front, req Request, answer Answer) (status int, contentType st
 	if req.callback != "" {
 		contentType, body = scriptType, fmt.Appendf(nil, "%s(%s)", req.callback, body)
 	}
+	reply := exchange.Reply{Status: http.StatusOK, Header: exchange.Header{{Name: "content-type", Value: contentType}}, Body: body}
 	if other, ok := front.(NotFounder); ok && len(answer.Candidates) == 0 {
-		return other.NotFoundStatus(req), contentType, body, err
+		reply.Status = other.NotFoundStatus(req)
 	}
-	return http.StatusOK, contentType, body, err
+	return reply, err
 }

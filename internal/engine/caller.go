@@ -70,34 +70,47 @@ func (c *caller) decline(ctx context.Context, q *question, why unhandled, v *vis
 }
 
 // handle answers from the local copy if it can, and else finds out what is known.
+// A crowd waits inside Find, so what is not needed there stays out of this frame.
 func (c *caller) handle(ctx context.Context, q *question, v *visit) exchange.Decision {
 	at := c.circumstances(q)
-	local, expires := c.dedup.Local(q.key, q.start)
-	if step := decide.Next(local.For(q.view.Spelling), &at); step.Unroutable || at.Pin != nil || step.Action == decide.Serve && q.view.Wants.Plain() {
-		d := v.deliver(c.settle(step, v), callerLabels)
-		if c.route.Dedup.InEnvoy && at.Pin == nil && v.report.Cache == Hit && q.Method == http.MethodGet && d.Reply.Status == http.StatusOK && len(d.Reply.Body) <= maxRepeatSize {
-			d.Repeat = &exchange.Repeat{For: time.Until(expires), KeyedBy: c.repeatBy}
-		}
+	if d, ok := c.answerLocally(q, &at, v); ok {
 		return d
 	}
-
-	r := c.enter(q, at, v)
+	r := c.enter(q, &at, v)
 	r.joinBackups()
 	r.openTab()
 	step, err := r.ticket.Find(ctx, r.next)
+	return r.carryOut(ctx, &step, err)
+}
+
+func (c *caller) answerLocally(q *question, at *decide.Circumstances, v *visit) (d exchange.Decision, ok bool) {
+	local, expires := c.dedup.Local(q.key, q.start)
+	step := decide.Next(local.For(q.view.Spelling), at)
+	if ok = step.Unroutable || at.Pin != nil || step.Action == decide.Serve && q.view.Wants.Plain(); !ok {
+		return d, false
+	}
+	d = v.deliver(c.settle(step, v), callerLabels)
+	if c.route.Dedup.InEnvoy && at.Pin == nil && v.report.Cache == Hit && q.Method == http.MethodGet && d.Reply.Status == http.StatusOK && len(d.Reply.Body) <= maxRepeatSize {
+		d.Repeat = &exchange.Repeat{For: time.Until(expires), KeyedBy: c.repeatBy}
+	}
+	return d, true
+}
+
+// carryOut takes the step that Find came to.
+func (r *callerRequest) carryOut(ctx context.Context, step *decide.Step, err error) exchange.Decision {
 	if step.Action == decide.AskPrimary {
-		step = r.admit(ctx, step)
+		*step = r.admit(ctx, *step)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return exchange.Decision{}
 	case err != nil:
-		return v.deliver(overloaded(c.Provider), callerLabels)
+		return r.deliver(overloaded(r.Provider), callerLabels)
 	case step.Action == decide.AskPrimary:
 		return r.askPrimary(ctx)
 	default:
 		r.tab.Settle(0)()
-		return r.conclude(ctx, step, nil)
+		return r.conclude(ctx, *step, nil)
 	}
 }
 
@@ -130,8 +143,8 @@ type callerRequest struct {
 	window time.Duration
 }
 
-func (c *caller) enter(q *question, at decide.Circumstances, v *visit) *callerRequest {
-	r := &callerRequest{caller: c, visit: v, q: q, at: at}
+func (c *caller) enter(q *question, at *decide.Circumstances, v *visit) *callerRequest {
+	r := &callerRequest{caller: c, visit: v, q: q, at: *at}
 	r.ticket = c.dedup.Enter(c.windows(q, &r.at).apply(q.sharing(&c.Role, record.Alias(c.host, &q.asked))))
 	v.leave = r.leave
 	return r

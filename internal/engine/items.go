@@ -139,7 +139,7 @@ func (c *caller) lookUp(ctx context.Context, all items) {
 		if step := decide.Next(record.Record{Primary: good}, &it.at); good.Good() && step.Answer == good {
 			it.step = step
 		} else {
-			it.request, rest = c.enter(it.q, it.at, it.visit), append(rest, it)
+			it.request, rest = c.enter(it.q, &it.at, it.visit), append(rest, it)
 		}
 	}
 	rest.each(atStore, func(it *item) {

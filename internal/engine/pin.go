@@ -5,7 +5,6 @@ import (
 
 	"github.com/geoproc/geoproc/geocode"
 	"github.com/geoproc/geoproc/internal/dialect"
-	"github.com/geoproc/geoproc/internal/exchange"
 	"github.com/geoproc/geoproc/internal/pins"
 	"github.com/geoproc/geoproc/internal/record"
 )
@@ -13,16 +12,20 @@ import (
 // pinned returns the operator's own answer to a search, or nil if there is none that the request could take.
 func (u *upstream) pinned(q *question) *record.Answer {
 	query := &q.asked.Query
-	if u.pins == nil || query.Operation != geocode.Search || q.asked.LaterPage {
+	if query.Operation != geocode.Search || q.asked.LaterPage {
 		return nil
 	}
 	pin := u.pins.Find(u.route.Dedup.Likeness.Fold, q.asked.Subject, record.CountryOf(query))
 	if pin == nil || query.Box != nil && !dialect.Contains(*query.Box, pin.Point) {
 		return nil
 	}
+	return answerAt(pin, u.front, &q.asked)
+}
+
+func answerAt(pin *pins.Pin, front dialect.Front, asked *dialect.Request) *record.Answer {
 	place := geocode.Candidate{Label: pin.Label, Point: new(pin.Point), Precision: geocode.House}
 	attempts := []geocode.Attempt{{Provider: pins.Provider, Outcome: geocode.Matched}}
-	status, contentType, body, err := dialect.Render(u.front, q.asked, dialect.Answer{
+	reply, err := dialect.Render(front, *asked, dialect.Answer{
 		Result: geocode.Result{Candidates: []geocode.Candidate{place}}, Provider: pins.Provider, Attempts: attempts,
 	})
 	if err != nil {
@@ -30,7 +33,6 @@ func (u *upstream) pinned(q *question) *record.Answer {
 	}
 	now := time.Now()
 	return &record.Answer{
-		Reply:    exchange.Reply{Status: status, Header: exchange.Header{}.With("content-type", contentType), Body: body},
-		Provider: pins.Provider, Precision: place.Precision, Attempts: attempts, Stored: now, Expires: now,
+		Reply: reply, Provider: pins.Provider, Precision: place.Precision, Attempts: attempts, Stored: now, Expires: now,
 	}
 }

@@ -80,11 +80,11 @@ func (u *upstream) understand(req exchange.Request, start time.Time) (*question,
 }
 
 // ask makes q the question that was read from a request to path.
-func (u *upstream) ask(q *question, path string, asked dialect.Request) {
+func (u *upstream) ask(q *question, path string, asked *dialect.Request) {
 	if asked.Query.Language == "" {
 		asked.Prefer(q.Header.Get("accept-language"))
 	}
-	q.asked, q.path = asked, u.base+path
+	q.asked, q.path = *asked, u.base+path
 	q.form = u.route.Dedup.Likeness.FormOf(&q.asked)
 	q.key = u.keys.Of(u.host, q.path, &q.Request, q.form.Request)
 	q.view = record.View{Lifetimes: &u.life, Private: u.private || u.onlyPermanent && !asked.Permanent, Wants: httpcache.WantsOf(q.Header.Get)}

@@ -59,39 +59,39 @@ func (u *upstream) maxBody(req *exchange.Request) int {
 }
 
 // read returns the question in a request, and the pattern of its path: what a * hides is in the question.
-func (u *upstream) read(req *exchange.Request) (pattern string, asked dialect.Request, err error) {
+func (u *upstream) read(req *exchange.Request) (pattern string, asked *dialect.Request, err error) {
 	operation, path, query, err := u.locate(req)
 	switch {
 	case err != nil:
-		return "", asked, err
+		return "", nil, err
 	case operation.Batch:
-		return "", asked, wholeBatch
+		return "", nil, wholeBatch
 	case len(req.Body) > maxTargetLength:
-		return "", asked, tooLong
+		return "", nil, tooLong
 	case len(req.Target) > maxTargetLength || strings.Count(query, "&") >= maxParams:
-		return "", asked, overLimit(u.front, path, query)
+		return "", nil, overLimit(u.front, path, query)
 	}
 
 	sent, spelling, err := readPayload(query, req)
 	if err != nil {
-		return "", asked, unreadable
+		return "", nil, unreadable
 	}
 	shape := sent.Flatten()
 	if max(len(shape), len(sent.Params)) > maxParams || sent.Params.Has(bodyShape) || sent.Params.Has(ownSpelling) {
-		return "", asked, tooLong
+		return "", nil, tooLong
 	}
 	if asked, err = u.front.ReadRequest(path, sent.Params); errors.Is(err, dialect.ErrUnreadable) {
 		spelling = append(spelling, dropRepeats(sent.Params)...)
 		asked, err = u.front.ReadRequest(path, sent.Params)
 	}
 	if err != nil {
-		return "", asked, inputErrorOr(err, unreadable)
+		return "", nil, inputErrorOr(err, unreadable)
 	}
 	if sentPath, _, _ := strings.Cut(req.Target, "?"); spelling != nil || len(sentPath) != len(u.base)+len(path) {
 		asked.Canonical[ownSpelling], asked.Narrowed = append(spelling, sentPath), true
 	}
 	if req.Method == http.MethodPost {
-		u.noteBody(&asked, path, query, shape)
+		u.noteBody(asked, path, query, shape)
 	}
 	return operation.Pattern, asked, nil
 }

@@ -120,10 +120,10 @@ func (c backupCall) render(result geocode.Result, got outcome) (*record.Answer, 
 	if len(result.Candidates) > 0 {
 		won.Precision = result.Candidates[0].Precision
 	}
-	status, contentType, body, err := dialect.Render(c.req.Chain.Front, *c.req.Asked, dialect.Answer{
+	var err error
+	won.Reply, err = dialect.Render(c.req.Chain.Front, *c.req.Asked, dialect.Answer{
 		Result: result, Provider: b.Name, FallbackReason: won.Condition, Attempts: won.Attempts,
 	})
-	won.Reply = exchange.Reply{Status: status, Header: exchange.Header{{Name: "content-type", Value: contentType}}, Body: body}
 	if got.keepFor <= 0 {
 		won.Header = append(won.Header, exchange.Field{Name: "cache-control", Value: "no-store"})
 	}

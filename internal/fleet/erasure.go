@@ -64,7 +64,7 @@ func readings(text string) (questions []dialect.Request) {
 		form := dialect.NewForm("", op, url.Values{"q": {text}})
 		read(form)
 		if asked, err := form.Done(); err == nil {
-			questions = append(questions, asked)
+			questions = append(questions, *asked)
 		}
 	}
 	return questions

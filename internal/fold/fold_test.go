@@ -140,7 +140,7 @@ func TestLevelsHaveNames(t *testing.T) {
 	for want, name := range []string{Exact: "exact", Punctuation: "punctuation", Address: "address"} {
 		var level Level
 		err := level.UnmarshalText([]byte(name))
-		if text, _ := level.MarshalText(); err != nil || int(level) != want || string(text) != name {
+		if text := level.String(); err != nil || int(level) != want || text != name {
 			t.Errorf("%s is read as %d (%v), and written as %s", name, level, err, text)
 		}
 	}

@@ -27,9 +27,6 @@ func (l Level) String() string {
 	return levelNames[l]
 }
 
-// MarshalText returns the level's name.
-func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
-
 // UnmarshalText reads a level's name.
 func (l *Level) UnmarshalText(text []byte) error {
 	i := slices.Index(levelNames, string(text))

@@ -44,11 +44,3 @@ func (t *Table) Find(level fold.Level, text, country string) (found *Pin) {
 	}
 	return found
 }
-
-// Len is the number of addresses.
-func (t *Table) Len() int {
-	if t == nil {
-		return 0
-	}
-	return len(t.exact)
-}

@@ -42,16 +42,21 @@ func NewKeys(route string, more dialect.Credentials, ignoreParams []string) Keys
 }
 
 // Headers lists the request headers that are part of a key.
-func (k Keys) Headers() []string { return slices.Concat(negotiating, k.credentials.Headers) }
+func (k *Keys) Headers() []string { return slices.Concat(negotiating, k.credentials.Headers) }
 
 // Of names the answer that host gives to a request for path. Nothing in it is taken on trust.
-func (k Keys) Of(host, path string, req *exchange.Request, asked *dialect.Request) store.Key {
-	key := k.At(host, store.Key{Address: AddressHash(asked.Subject), Scope: k.Scope(req, asked.Canonical)})
-	b := make(fields, 0, 512).add(host, path, key.Address, key.Scope)
+func (k *Keys) Of(host, path string, req *exchange.Request, asked *dialect.Request) store.Key {
+	address, scope := AddressHash(asked.Subject), k.Scope(req, asked.Canonical)
+	return k.At(host, store.Key{Address: address, Scope: scope, Rest: k.rest(req, asked, host, path, address, scope)})
+}
+
+// rest hashes all that can change an answer, after the parts that come first.
+func (k *Keys) rest(req *exchange.Request, asked *dialect.Request, first ...string) string {
+	b := make(fields, 0, 384).add(first...)
 	for _, name := range negotiating {
 		b = b.add(req.Header.Get(name))
 	}
-	names := make([]string, 0, 16)
+	names := make([]string, 0, 8)
 	for name := range asked.Canonical {
 		if !slices.Contains(k.ignored, name) {
 			names = append(names, name)
@@ -63,12 +68,11 @@ func (k Keys) Of(host, path string, req *exchange.Request, asked *dialect.Reques
 			b = b.add(name, value)
 		}
 	}
-	key.Rest = b.hash()
-	return key
+	return b.hash()
 }
 
 // At tells a key from those of other routes, if there are any.
-func (k Keys) At(host string, key store.Key) store.Key {
+func (k *Keys) At(host string, key store.Key) store.Key {
 	if key.Route = k.route; k.route != "" {
 		key.Host = host
 	}
@@ -88,7 +92,7 @@ func Fingerprint(req *exchange.Request) string {
 }
 
 // Scope is the part of a key that stands for who is asking.
-func (k Keys) Scope(req *exchange.Request, params url.Values) string {
+func (k *Keys) Scope(req *exchange.Request, params url.Values) string {
 	b := make(fields, 0, 256)
 	for _, name := range k.credentials.Headers {
 		value := req.Header.Get(name)

@@ -20,7 +20,7 @@ type Pool struct {
 }
 
 // Pool returns the pool of the callers that k keeps apart.
-func (k Keys) Pool(scopeHeaders []string) Pool {
+func (k *Keys) Pool(scopeHeaders []string) Pool {
 	p := Pool{keys: Keys{route: k.route, ignored: slices.Concat(k.ignored, k.credentials.Params)}, pooled: dialect.Credentials{Params: k.credentials.Params}}
 	for _, name := range k.credentials.Headers {
 		if name == "cookie" || slices.Contains(scopeHeaders, name) {

@@ -92,14 +92,14 @@ func translated(t *testing.T, name, target string, place gjson.Result) geocode.C
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, err := dialect.ReadAnswer(registry.Lookup("nominatim").Back, req, 200, []byte("["+place.Raw+"]"))
+	found, err := dialect.ReadAnswer(registry.Lookup("nominatim").Back, *req, 200, []byte("["+place.Raw+"]"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, _, body, err := dialect.Render(front, req, dialect.Answer{Result: found, Provider: "nominatim"})
-	got, failure := dialect.Classify(front, req, 200, body)
+	reply, err := dialect.Render(front, *req, dialect.Answer{Result: found, Provider: "nominatim"})
+	got, failure := dialect.Classify(front, *req, 200, reply.Body)
 	if err != nil || failure != nil || len(got.Candidates) != 1 {
-		t.Fatalf("%s: %s became %s: %v, %v", target, place.Raw, body, err, failure)
+		t.Fatalf("%s: %s became %s: %v, %v", target, place.Raw, reply.Body, err, failure)
 	}
 	return got.Candidates[0]
 }

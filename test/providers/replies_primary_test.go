@@ -81,7 +81,7 @@ func judge(t *testing.T, front dialect.Front, asked dialect.Item, status int, bo
 	if err != nil {
 		return "unread"
 	}
-	result, failure := dialect.Classify(front, request, status, body)
+	result, failure := dialect.Classify(front, *request, status, body)
 	if failure != nil {
 		return summary(result, failure)
 	}

@@ -63,11 +63,11 @@ var (
 
 func (api) Paths() []dialect.Path { return served }
 
-func (a api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (a api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	var f *dialect.Form
 	switch op := paths[path]; {
 	case op == "":
-		return dialect.Request{}, dialect.ErrUnreadable
+		return nil, dialect.ErrUnreadable
 	case strings.HasPrefix(path, structuredPath):
 		f = readStructured(params)
 	case op == geocode.Reverse:

@@ -66,10 +66,10 @@ func (api) Paths() []dialect.Path { return served }
 
 func wantsAreas(req dialect.Request) bool { return strings.Contains(req.Path, "/geographies/") }
 
-func (api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	names, op := paths[path], geocode.Search
 	if names == nil {
-		return dialect.Request{}, dialect.ErrUnreadable
+		return nil, dialect.ErrUnreadable
 	} else if names == &point {
 		op = geocode.Reverse
 	}

@@ -59,7 +59,7 @@ func respellAll(params url.Values) url.Values {
 	return respelt
 }
 
-func (api) ReadRequest(path string, sent url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, sent url.Values) (*dialect.Request, error) {
 	params := respellAll(sent)
 	delete(params, itemMark)
 	f := dialect.NewForm(Name, operations[path], params)

@@ -32,7 +32,7 @@ func TestAnItemIsTheSingleRequest(t *testing.T) {
 			t.Fatal(err)
 		}
 		item, want := batch.Items()[0], dialecttest.Read(t, "geocodio "+c.single)
-		if got, err := geocodio.Spec.Front.ReadRequest(item.Path, item.Params); err != nil || got.Path != want.Path || got.Canonical.Encode() != want.Canonical.Encode() {
+		if got, err := dialecttest.OrEmpty(geocodio.Spec.Front.ReadRequest(item.Path, item.Params)); err != nil || got.Path != want.Path || got.Canonical.Encode() != want.Canonical.Encode() {
 			t.Errorf("%s: got %v, %v, want %v", c.body, got.Canonical, err, want.Canonical)
 		}
 	}

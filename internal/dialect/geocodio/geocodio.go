@@ -69,10 +69,10 @@ var (
 
 func (api) Paths() []dialect.Path { return served }
 
-func (a api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (a api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	match := pathPattern.FindStringSubmatch(path)
 	if match == nil {
-		return dialect.Request{}, dialect.ErrUnreadable
+		return nil, dialect.ErrUnreadable
 	}
 	f := a.Form(operations[match[2]], path, params)
 	f.Canonical["{version}"], f.Territories = []string{match[1]}, dialect.UnderSovereign

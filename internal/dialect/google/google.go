@@ -47,10 +47,10 @@ func (front) Name() string { return Name }
 
 func (front) Paths() []dialect.Path { return served }
 
-func (front) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (front) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	read, ok := readers[path]
 	if !ok {
-		return dialect.Request{}, dialect.ErrUnreadable
+		return nil, dialect.ErrUnreadable
 	}
 	f := read(params)
 	if f.Path, f.Territories = path, dialect.Apart; path == xmlPath || path == suggestXMLPath {

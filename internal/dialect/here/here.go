@@ -50,7 +50,7 @@ func (api) Name() string { return Name }
 
 func (api) Paths() []dialect.Path { return served }
 
-func (api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	f := dialect.NewForm(Name, operations[path], params)
 	f.SuggestPoints, f.Territories = path == autosuggestPath, dialect.Apart
 	circle := readAreas(f)

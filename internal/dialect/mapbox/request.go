@@ -16,7 +16,7 @@ const inPath = "(path)"
 
 func isV5(req dialect.Request) bool { return req.Dialect == Name && req.Known.Has(inPath) }
 
-func (api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	var f *dialect.Form
 	switch path {
 	case forwardPath:

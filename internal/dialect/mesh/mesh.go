@@ -42,7 +42,7 @@ var served = dialect.Gets(paths)
 
 func (api) Paths() []dialect.Path { return served }
 
-func (api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	f := dialect.NewForm(Name, paths[path], params)
 	f.Strict = true
 	f.Named(&names)

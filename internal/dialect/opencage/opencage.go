@@ -66,7 +66,7 @@ type api struct{ *dialect.Described }
 
 var spacedPoint = regexp.MustCompile(`^\s*(-?[\d.]+) +(-?[\d.]+)\s*$`)
 
-func (a api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (a api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	point := spacedPoint.FindStringSubmatch(params.Get("q"))
 	spaced := point != nil && len(params["q"]) == 1
 	if spaced {

@@ -38,7 +38,7 @@ var served = dialect.WithFinalSlash(dialect.Gets(paths))
 
 func (api) Paths() []dialect.Path { return served }
 
-func (api) ReadRequest(path string, params url.Values) (dialect.Request, error) {
+func (api) ReadRequest(path string, params url.Values) (*dialect.Request, error) {
 	path = strings.TrimSuffix(path, "/")
 	f := dialect.NewForm(Name, paths[path], params)
 	f.SuggestPoints, f.Territories = true, dialect.Apart

@@ -83,7 +83,7 @@ func TestQueriesSurviveEveryDialect(t *testing.T) {
 			}
 			call := back.WriteCall(req, "")
 			sent, _ := url.ParseQuery(call.Params.Encode())
-			got, err := dialecttest.Front(t, name).ReadRequest(call.Path, sent)
+			got, err := dialecttest.OrEmpty(dialecttest.Front(t, name).ReadRequest(call.Path, sent))
 			if registry.Lookup(name).Hosted() && slices.Equal(wordsOf(q), wordsOf(got.Query)) {
 				got.Query.Text, got.Query.Address = q.Text, q.Address // it may have no escape for its separators
 			}

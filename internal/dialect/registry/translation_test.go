@@ -239,14 +239,15 @@ func answered(t *testing.T, request, backup, body string) string {
 	if err != nil || len(result.Candidates) == 0 {
 		return fmt.Sprint("none: ", err)
 	}
-	_, contentType, reply, err := dialect.Render(dialecttest.Front(t, req.Dialect), req, dialect.Answer{Result: result, Provider: backup})
+	reply, err := dialect.Render(dialecttest.Front(t, req.Dialect), req, dialect.Answer{Result: result, Provider: backup})
 	if err != nil {
 		t.Fatal(err)
 	}
+	contentType := reply.Header.Get("content-type")
 	if mediaType, _, _ := strings.Cut(contentType, ";"); contentType != dialect.JSONType {
-		return mediaType + " " + string(reply)
+		return mediaType + " " + string(reply.Body)
 	}
-	return string(reply)
+	return string(reply.Body)
 }
 
 func TestAPlaceKeepsItsNameAndKind(t *testing.T) {

@@ -77,10 +77,18 @@ func TryRead(t T, line string) (dialect.Request, error) {
 	path, query, _ := strings.Cut(target, "?")
 	params, err := url.ParseQuery(query)
 	if f := Front(t, name); err == nil && dialect.Serves(f, path) {
-		return f.ReadRequest(path, params)
+		return OrEmpty(f.ReadRequest(path, params))
 	}
 	t.Fatalf("%s is not a request of the dialect", line)
 	return dialect.Request{}, nil
+}
+
+// OrEmpty lets a test look into a request that was not read.
+func OrEmpty(req *dialect.Request, err error) (dialect.Request, error) {
+	if err != nil {
+		return dialect.Request{}, err
+	}
+	return *req, nil
 }
 
 // Read is [TryRead] for a request that must be understood.

@@ -13,10 +13,10 @@ import (
 )
 
 // Done is [dialect.Form.Done], but refuses nothing. A vendor says best why it does.
-func Done(f *dialect.Form) (dialect.Request, error) {
+func Done(f *dialect.Form) (*dialect.Request, error) {
 	req, err := f.Done()
 	if err != nil {
-		return dialect.Request{}, dialect.ErrUnreadable
+		return nil, dialect.ErrUnreadable
 	}
 	return req, nil
 }

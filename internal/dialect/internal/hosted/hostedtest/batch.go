@@ -51,7 +51,7 @@ func (g Gateway) Answer(t *rapid.T, sent dialect.Payload) []byte {
 		if _, stored := g.Stored[key]; !stored && !slices.Contains(keys, key) {
 			missing = append(missing, i)
 		}
-		keys, asked = append(keys, key), append(asked, req)
+		keys, asked = append(keys, key), append(asked, *req)
 	}
 	if missing != nil {
 		parts, err := batch.Split(missing, g.Vendor(batch.Subset(missing)))
