@@ -63,7 +63,7 @@ func TestImportsOfTheInnerPackages(t *testing.T) {
 
 // layers is the order in which the engine's parts import each other: only ever a later one.
 var layers = [][]string{
-	{"engine"},
+	{"engine", "procmsg"},
 	{"dedup", "fallback", "provider"},
 	{"limits", "decide"},
 	{"record"},

@@ -91,7 +91,7 @@ func (f *failover) Read(ctx context.Context, key Key, claim Claim) (snapshot Sna
 }
 
 func (f *failover) Glance(ctx context.Context, keys []Key, kind Kind) (entries []Entry, now time.Time, err error) {
-	if f.redis.sharded.Load() { // it makes no call, and must not count as a success of Redis
+	if f.redis.sharded.Load() || len(keys) == 0 { // it makes no call, and must not count as a success of Redis
 		return f.redis.Glance(ctx, keys, kind)
 	}
 	err = f.monitor.call(ctx, limitsTag, func() (err error) {

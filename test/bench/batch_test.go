@@ -27,7 +27,7 @@ const geocodioReply = `{"input":{"address_components":{"number":"1","street":"Be
 func TestBatch(t *testing.T) {
 	s := newSection(t)
 	s.header("stored items", "one by one, ms", "as a batch, ms", "times faster", "geoproc's CPU an item, µs", "Redis's")
-	var results []string
+	var results []series
 	for _, items := range []int{1000, 10_000} {
 		t.Run(fmt.Sprint(items), func(t *testing.T) {
 			answer := `{"results":[` + strings.Repeat(`{"response":`+geocodioReply+`},`, items-1) + `{"response":` + geocodioReply + `}]}`
@@ -35,7 +35,7 @@ func TestBatch(t *testing.T) {
 				_, _ = io.Copy(io.Discard, r.Body) // or the connection is reset
 				standin.JSON(200, answer)(w, r)
 			})
-			st := geoprocWith("primary: {dialect: geocodio}\n")(t, scene{primary: primary.URL})
+			st := geoproc.start(t, scene{primary: primary.URL, config: "primary: {dialect: geocodio}\n"})
 			addresses := make([]string, items)
 			for i := range addresses {
 				addresses[i] = fmt.Sprint(i+1, " Bench Street, Springfield, VA")
@@ -85,13 +85,13 @@ func TestBatch(t *testing.T) {
 			rig.WantCalls(t, primary, 1)
 			st.checkInPath(t)
 			faster := singly.over(together)
-			results = append(results, faster.format(0))
+			results = append(results, faster)
 			s.row(fmt.Sprint(items), singly.format(0), together.format(1), faster.format(1), own.format(1), redis.format(1))
 			s.target(fmt.Sprint("a batch of ", items, " stored items"), "20 times faster than single HITs", faster.format(1), faster.median() >= 20)
 		})
 	}
 	if len(results) == 2 {
-		s.result("a batch of 1,000 stored items, times faster than 1,000 HITs in a row", results[0], results[1], "", "20")
+		s.result(figure{measure: "a stored batch of 1,000, times faster than HITs in a row", geoproc: results[0].format(0), tenfold: results[1].brief(0), target: "20"})
 	}
 	s.publish()
 }

@@ -56,9 +56,9 @@ func TestBytes(t *testing.T) {
 		reply := peliasReply(c.features, c.size)
 		few, many := redisBytesEach(t, reply, 1000), redisBytesEach(t, reply, 10_000)
 		s.row("synthetic", fmt.Sprint(len(reply)), fmt.Sprint(few), fmt.Sprint(many))
-		name := fmt.Sprintf("Redis's bytes for a Pelias reply of %.1f KB, all keys counted", float64(c.size)/1000)
+		name := fmt.Sprintf("Redis's bytes for a %.1f KB reply", float64(c.size)/1000)
 		s.target(name, fmt.Sprint("at most ", c.most), fmt.Sprint(max(few, many)), max(few, many) <= c.most)
-		s.result(name, fmt.Sprint(few), fmt.Sprint(many), "", fmt.Sprint(c.most))
+		s.result(figure{measure: name, geoproc: fmt.Sprint(few), tenfold: fmt.Sprint(many), target: fmt.Sprint(c.most)})
 	}
 	files, err := filepath.Glob(*recorded)
 	check(t, err)

@@ -31,7 +31,6 @@ type role int
 
 const (
 	product   role = iota // held to the targets
-	option                // the product with a setting that is off by default
 	yardstick             // what the targets are measured from
 	peer                  // shown beside them, unless -peers=false
 )
@@ -40,7 +39,7 @@ var (
 	floor      = contender{"floor", yardstick, floorWith(nil)}
 	redisFloor = contender{"floor with Redis", yardstick, startRedisFloor}
 	nginx      = contender{"nginx", peer, startNginx}
-	geoproc    = contender{"geoproc", product, geoprocWith("")}
+	geoproc    = contender{"geoproc", product, startGeoproc}
 	inEnvoy    = geoproc.with("in_envoy", "dedup: {in_envoy: true}\n")
 )
 
@@ -85,25 +84,23 @@ type stack struct {
 	pprof  string            // geoproc's, with -profile
 }
 
-func geoprocWith(config string) func(*testing.T, scene) *stack {
-	return func(t *testing.T, s scene) *stack {
-		st := &stack{cache: s.cache, stores: true, redis: s.redis}
-		if st.redis == nil {
-			st.redis = redistest.Start(t)
-		}
-		options := rig.Options{Upstreams: []string{s.primary}, Redis: st.redis.URL(), Config: config + s.config, Program: s.program}
-		if s.nominatim != "" {
-			options.Origin, options.NominatimURL = true, s.nominatim
-			options.Config += fmt.Sprintf("fallbacks:\n- {provider: nominatim, rate: %d/s}\n", s.nominatimRate)
-		}
-		if *profileDir != "" {
-			st.pprof = rig.Addr(t)
-			options.Env = []string{"BENCH_PPROF=" + st.pprof}
-		}
-		st.Node = rig.Start(t, options)
-		st.pid = st.Geoproc.PID()
-		return st
+func startGeoproc(t *testing.T, s scene) *stack {
+	st := &stack{cache: s.cache, stores: true, redis: s.redis}
+	if st.redis == nil {
+		st.redis = redistest.Start(t)
 	}
+	options := rig.Options{Upstreams: []string{s.primary}, Redis: st.redis.URL(), Config: s.config, Program: s.program}
+	if s.nominatim != "" {
+		options.Origin, options.NominatimURL = true, s.nominatim
+		options.Config += fmt.Sprintf("fallbacks:\n- {provider: nominatim, rate: %d/s}\n", s.nominatimRate)
+	}
+	if *profileDir != "" {
+		st.pprof = rig.Addr(t)
+		options.Env = []string{"BENCH_PPROF=" + st.pprof}
+	}
+	st.Node = rig.Start(t, options)
+	st.pid = st.Geoproc.PID()
+	return st
 }
 
 // floorWith starts the floor with flags, behind geoproc's Envoy configuration as edit leaves it.

@@ -48,11 +48,13 @@ func leanFloor(name string, add addition, flags ...string) contender {
 }
 
 func TestLean(t *testing.T) {
-	least, own := newRunner(t, leanFloor("lean floor", nil), hotHit), newRunner(t, geoproc, hotHit)
-	least.send, own.send = load.wrk, load.wrk
-	rig.Get(t, own.stack.URL+wrkTarget).Want(200, "x-cache: MISS")
-	s := race(t, time.Second, least, own)
-	s.result("hot HITs under `wrk`, of the lean floor", own.over(least), "", "", "0.85")
+	least, own, tenfold := newRunner(t, leanFloor("lean floor", nil), hotHit), newRunner(t, geoproc, hotHit), newRunner(t, geoproc, tenHot)
+	least.send, own.send, tenfold.send = load.wrk, load.wrk, load.wrk
+	for _, r := range []*runner{own, tenfold} {
+		rig.Get(t, r.stack.URL+wrkTarget).Want(200, "x-cache: MISS")
+	}
+	s := race(t, time.Second, least, own, tenfold)
+	s.result(figure{measure: "hot HITs, of the lean floor", geoproc: own.over(least).format(2), tenfold: tenfold.over(least).brief(2), target: "0.85"})
 	s.publish()
 }
 
@@ -88,14 +90,10 @@ func withRouteName(c *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
 	c.Host.Routes[0].Name, filter.RequestAttributes = "google", []string{"xds.route_name"}
 }
 
-func withNamespaces(_ *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
+func withMapper(c *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
 	var shipped extprocv3.ExternalProcessor
 	_ = envoyconfig.ExtProc(envoyconfig.ClusterName).GetTypedConfig().UnmarshalTo(&shipped)
 	filter.MetadataOptions = shipped.MetadataOptions
-}
-
-func withMapper(c *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) {
-	withNamespaces(c, filter)
 	c.Manager.LocalReplyConfig = &hcmv3.LocalReplyConfig{Mappers: []*hcmv3.ResponseMapper{envoyconfig.OwnReplies()}}
 }
 
@@ -114,15 +112,13 @@ func onlyPseudoHeaders(_ *rig.EnvoyConfig, filter *extprocv3.ExternalProcessor) 
 func TestGap(t *testing.T) {
 	contenders := []contender{
 		leanFloor("lean floor", nil),
-		leanFloor("the filter turned on by the route", onByRoute()),
-		leanFloor("that, with gRPC metadata", onByRoute(&corev3.HeaderValue{Key: wire.PrimaryKey, Value: "google"})),
-		leanFloor("the route's name as an attribute instead", withRouteName),
-		leanFloor("the caller's principal, in a mesh", withPrincipal),
-		leanFloor("the metadata namespaces", withNamespaces),
-		leanFloor("those, and a HIT's mark", withNamespaces, "-mark"),
-		leanFloor("those, and the local-reply mapper", withMapper, "-mark"),
+		leanFloor("per-route config", onByRoute()),
+		leanFloor("that, naming a primary", onByRoute(&corev3.HeaderValue{Key: wire.PrimaryKey, Value: "google"})),
+		leanFloor("that, as an attribute", withRouteName),
+		leanFloor("the caller's principal", withPrincipal),
+		leanFloor("surviving `local_reply_config`", withMapper, "-mark"),
 		leanFloor("four more reply headers", nil, "-headers=6"),
-		leanFloor("`forward_rules` that send no ordinary header", onlyPseudoHeaders),
+		leanFloor("`forward_rules`", onlyPseudoHeaders),
 	}
 	used := make([]series, len(contenders))
 	for round := range *rounds {
@@ -142,7 +138,7 @@ func TestGap(t *testing.T) {
 		return
 	}
 	s := newSection(t)
-	s.header(fmt.Sprintf("added to the lean floor's %.0f µs", used[0].median()), "µs")
+	s.header(fmt.Sprintf("Envoy's CPU, over the lean floor's %.0f µs", used[0].median()), "µs")
 	for i, c := range contenders[1:] {
 		s.row(c.name, used[i+1].minus(used[0]).format(0))
 	}

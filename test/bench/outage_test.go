@@ -51,10 +51,10 @@ var (
 	outOfQuota = standin.Header("Retry-After", "30", standin.Status(429))
 
 	troubles = []trouble{
-		{"primary calls an address in a burst of 429s with Retry-After, with `origin`", outOfQuota, geoproc, 1.2},
-		{"the same from an outside primary", outOfQuota, outside, 1.2},
-		{"the same in a burst of 503s, with `origin`", standin.Status(503), geoproc, 2},
-		{"the same if half of its replies are 503s", halfFailing, geoproc, 2.2},
+		{"calls an address: a burst of 429s with Retry-After", outOfQuota, geoproc, 1.2},
+		{"the same, outside the mesh", outOfQuota, outside, 1.2},
+		{"a burst of 503s", standin.Status(503), geoproc, 2},
+		{"a burst, half 503s", halfFailing, geoproc, 2.2},
 	}
 )
 
@@ -82,10 +82,10 @@ func TestOutage(t *testing.T) {
 	for _, tr := range troubles {
 		var rival string
 		if *peers {
-			rival = tr.bursts(t, nginx, outageAddresses, *rounds).format(2)
+			rival = tr.bursts(t, nginx, outageAddresses, *rounds).brief(2)
 		}
 		usual, tenfold := tr.bursts(t, tr.product, outageAddresses, *rounds), tr.bursts(t, tr.product, 10*outageAddresses, 1)
-		s.result(tr.name, usual.format(2), tenfold.format(2), rival, fmt.Sprint(tr.calls))
+		s.result(figure{measure: tr.name, geoproc: usual.format(2), tenfold: tenfold.brief(2), target: fmt.Sprint(tr.calls), nginx: rival})
 	}
 	s.publish()
 }

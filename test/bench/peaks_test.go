@@ -109,7 +109,7 @@ func TestPeaks(t *testing.T) {
 			}
 		})
 	}
-	s.result("peak memory with crowds of 1 MiB replies, MiB", fmt.Sprint(worst[memoryLimit]), "", "", fmt.Sprint(memoryLimit))
-	s.result("peak memory with batches of 10,000, MiB", fmt.Sprint(worst[batchMemoryLimit]), "", "", fmt.Sprint(batchMemoryLimit))
+	s.result(figure{measure: "peak MiB, 1 MiB replies", geoproc: fmt.Sprint(worst[memoryLimit]), target: fmt.Sprint(memoryLimit)})
+	s.result(figure{measure: "peak MiB, batches of 10,000", geoproc: fmt.Sprint(worst[batchMemoryLimit]), target: fmt.Sprint(batchMemoryLimit)})
 	s.publish()
 }

@@ -44,7 +44,7 @@ func tableHeader(cells ...string) string {
 
 var (
 	targetsHeader = tableHeader("measure", "target", "measured", "result")
-	resultsHeader = tableHeader("measure", "geoproc", "at ten times the addresses", "nginx", "target")
+	resultsHeader = tableHeader("measure", "geoproc", "tenfold", "target", "bound", "nginx")
 )
 
 func (s *section) header(cells ...string) { s.figures = tableHeader(cells...) }
@@ -59,9 +59,18 @@ func (s *section) target(measure, target, measured string, met bool) {
 	s.targets += tableRow(measure, target, measured, result)
 }
 
-// result is one row of the page's table.
-func (s *section) result(measure, geoproc, tenfold, nginx, target string) {
-	s.results = append(s.results, tableRow(measure, geoproc, tenfold, nginx, target))
+// figure is one row of the page's table.
+type figure struct {
+	measure, geoproc string
+	tenfold          string // at ten times the addresses
+	target           string
+	bound            string // what a floor gets that does only the part that cannot be spared
+	nginx            string
+}
+
+func (s *section) result(f figure) {
+	row := tableRow(f.measure, f.geoproc, f.tenfold, f.target, f.bound, f.nginx)
+	s.results = append(s.results, strings.TrimRight(row, "| \n")+" |\n")
 }
 
 // publish prints the section, and keeps it for the page unless one of its checks failed.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // series is one figure, measured several times.
@@ -49,5 +50,11 @@ func (s series) format(decimals int) string {
 	if at(0) == at(1) {
 		return at(0.5)
 	}
-	return fmt.Sprintf("%s (%s to %s)", at(0.5), at(0), at(1))
+	return fmt.Sprintf("%s (%s…%s)", at(0.5), at(0), at(1))
+}
+
+// brief gives the median alone.
+func (s series) brief(decimals int) string {
+	median, _, _ := strings.Cut(s.format(decimals), " ")
+	return median
 }

@@ -22,6 +22,7 @@ type workload struct {
 
 var (
 	hotHit     = workload{cache: "HIT", addresses: 1}
+	tenHot     = workload{cache: "HIT", addresses: 10, others: 100_000}
 	storedMiss = workload{cache: "MISS"}
 )
 
@@ -136,48 +137,55 @@ func race(t *testing.T, turn time.Duration, runners ...*runner) *section {
 	s := newSection(t)
 	s.header("contender", "requests a second", "of the first", "Envoy's CPU, µs", "its own", "Redis's")
 	for _, r := range runners {
-		s.row(r.name, r.rate.format(0), r.over(runners[0]), r.envoyCPU.format(1), r.ownCPU.format(1), r.redisCPU.format(1))
+		s.row(r.name, r.rate.format(0), r.over(runners[0]).format(2), r.envoyCPU.format(1), r.ownCPU.format(1), r.redisCPU.format(1))
 	}
 	return s
 }
 
 // over is r's rate as a multiple of another's.
-func (r *runner) over(yardstick *runner) string {
+func (r *runner) over(yardstick *runner) series {
 	if r == nil {
-		return ""
+		return nil
 	}
-	return r.rate.over(yardstick.rate).format(2)
+	return r.rate.over(yardstick.rate)
 }
 
 func (r *runner) perSecond() string {
 	if r == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.0f", r.rate.median())
+	return r.rate.brief(0)
 }
 
-// compareRates races geoproc against the floor and nginx, and against itself with more addresses.
-func compareRates(t *testing.T, title, target string, w, tenfold workload, more ...*runner) (s *section, own *runner) {
-	least, own, large, rival := newRunner(t, floor, w), newRunner(t, geoproc, w), newRunner(t, geoproc, tenfold), newRunner(t, nginx, w)
+// lineup is the runners of one workload. Only a workload that needs Redis has a floor with one.
+type lineup struct{ least, own, tenfold, waiting, rival *runner }
+
+func newLineup(t *testing.T, w, tenfold workload) lineup {
+	f := lineup{least: newRunner(t, floor, w), own: newRunner(t, geoproc, w), tenfold: newRunner(t, geoproc, tenfold), rival: newRunner(t, nginx, w)}
+	if f.own.inRedis {
+		f.waiting = newRunner(t, redisFloor, w)
+	}
+	return f
+}
+
+// race reports each one's rate as a share of the floor's.
+func (f lineup) race(t *testing.T, w workload, measure, target string, more ...*runner) *section {
 	for program := range strings.FieldsFuncSeq(*beside, func(r rune) bool { return r == ',' }) {
 		more = append(more, newRunner(t, otherBuild(program), w))
 	}
-	s = race(t, turnLength, append([]*runner{least, own, large, rival}, more...)...)
-	s.result(title+", a second", own.perSecond(), large.perSecond(), rival.perSecond(), "")
-	s.result(title+", of the floor", own.over(least), large.over(least), rival.over(least), target)
-	return s, own
-}
-
-// compareWithRedis also has a floor that waits for Redis.
-func compareWithRedis(t *testing.T, title, target string, w, tenfold workload) (s *section, own *runner) {
-	waiting := newRunner(t, redisFloor, w)
-	return compareRates(t, title, target, w, tenfold, waiting)
+	s := race(t, turnLength, append([]*runner{f.least, f.waiting, f.own, f.tenfold, f.rival}, more...)...)
+	s.result(figure{
+		measure: measure + ", of the floor", geoproc: f.own.over(f.least).format(2), tenfold: f.tenfold.over(f.least).brief(2),
+		target: target, bound: f.waiting.over(f.least).brief(2), nginx: f.rival.over(f.least).brief(2),
+	})
+	return s
 }
 
 func TestHot(t *testing.T) {
-	repeating := newRunner(t, inEnvoy, hotHit)
-	s, _ := compareRates(t, "hot HITs", "0.95", hotHit, workload{cache: "HIT", addresses: 10, others: *addresses}, repeating)
-	s.result("hot HITs with `dedup.in_envoy`, a second", repeating.perSecond(), "", "", "")
+	f, repeating := newLineup(t, hotHit, tenHot), newRunner(t, inEnvoy, hotHit)
+	s := f.race(t, hotHit, "hot HITs", "0.95", repeating)
+	s.result(figure{measure: "hot HITs a second", geoproc: f.own.perSecond(), tenfold: f.tenfold.perSecond(), nginx: f.rival.perSecond()})
+	s.result(figure{measure: "with `dedup.in_envoy`", geoproc: repeating.perSecond()})
 	s.publish()
 }
 
@@ -185,19 +193,19 @@ func TestRedis(t *testing.T) {
 	usual := workload{cache: "HIT", addresses: *addresses}
 	tenfold := usual
 	tenfold.others = 9 * *addresses
-	s, _ := compareWithRedis(t, fmt.Sprintf("HITs among %d,000 addresses", *addresses/1000), "0.88", usual, tenfold)
-	s.publish()
+	newLineup(t, usual, tenfold).race(t, usual, fmt.Sprintf("HITs among %d,000", *addresses/1000), "0.88").publish()
 }
 
 func TestMiss(t *testing.T) {
-	s, own := compareWithRedis(t, "stored MISSes", "0.90", storedMiss, workload{cache: "MISS", others: 10 * *addresses})
-	s.result("memory under a steady load of MISSes, MiB", fmt.Sprintf("%.0f", own.stack.residentMiB(t)), "", "", "")
+	f := newLineup(t, storedMiss, workload{cache: "MISS", others: 10 * *addresses})
+	s := f.race(t, storedMiss, "stored MISSes", "0.90")
+	s.result(figure{measure: "MiB under those", geoproc: fmt.Sprintf("%.0f", f.own.stack.residentMiB(t)), tenfold: fmt.Sprintf("%.0f", f.tenfold.stack.residentMiB(t))})
 	s.publish()
 }
 
-// TestTenants has every tenant ask every primary for its one address.
+// TestTenants has every tenant ask every primary for its one address, or its ten.
 func TestTenants(t *testing.T) {
-	const primaries, tenants = 10, 1000
+	const name, primaries, tenants = "ten primaries and 1,000 tenants", 10, 1000
 	config := "tenants: {from: 'header:x-tenant'}\nprimaries:\n"
 	for i := range primaries {
 		config += fmt.Sprintf("- {name: p%d, host: p%[1]d.mesh.internal}\n", i)
@@ -206,14 +214,20 @@ func TestTenants(t *testing.T) {
 	for i := range lines {
 		lines[i] = fmt.Sprintf("Host: p%d.mesh.internal\r\nX-Tenant: t%d\r\n", i%primaries, i/primaries)
 	}
-	tenant := cycle(tenants)
-	spread := workload{cache: "HIT", addresses: primaries, headers: func(address int) string { return lines[tenant()*primaries+address] }}
-	const name = "ten primaries and 1,000 tenants"
-	one, many := newRunner(t, geoproc, hotHit), newRunner(t, geoproc.with(name, config), spread)
-	leastOne, leastMany := newRunner(t, floor, hotHit), newRunner(t, floor.with(name, config), spread)
-	s := race(t, turnLength, one, many, leastOne, leastMany)
-	s.result("hot HITs with "+name+", of one and none", many.over(one), "", "", "0.95")
-	s.result("the same for the floor", leastMany.over(leastOne), "", "", "")
+	spread := func(c contender, addressesEach int) *runner {
+		tenant := cycle(tenants)
+		return newRunner(t, c.with(name, config), workload{
+			cache: "HIT", addresses: primaries * addressesEach,
+			headers: func(address int) string { return lines[tenant()*primaries+address%primaries] },
+		})
+	}
+	one, many, tenfold := newRunner(t, geoproc, hotHit), spread(geoproc, 1), spread(geoproc, 10)
+	leastOne, leastMany := newRunner(t, floor, hotHit), spread(floor, 1)
+	s := race(t, turnLength, one, many, tenfold, leastOne, leastMany)
+	s.result(figure{
+		measure: name + ", of one and none", geoproc: many.over(one).format(2), tenfold: tenfold.over(one).brief(2),
+		target: "0.95", bound: leastMany.over(leastOne).brief(2),
+	})
 	s.publish()
 }
 
@@ -227,7 +241,7 @@ func TestLatency(t *testing.T) {
 		if rival != nil {
 			rivals = rival.p50
 		}
-		s.result("median time of a "+w.cache+", ms", own.p50.format(2), "", rivals.format(2), "")
+		s.result(figure{measure: "median " + w.cache + ", ms", geoproc: own.p50.format(2), nginx: rivals.brief(2)})
 	}
 	s.publish()
 }

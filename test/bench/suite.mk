@@ -1,6 +1,7 @@
 .PHONY: bench
 
-# For one figure, quickly: make bench ONLY=Hot BENCH='-rounds 3 -peers=false'
+# ONLY picks tests, and BENCH has the flags of main_test.go. For one figure and its profile:
+#   make bench ONLY=Miss BENCH='-rounds 1 -peers=false -profile bin/profiles'
 ONLY ?= .
 BENCH ?= -write
 

@@ -29,7 +29,7 @@ func TestSustained(t *testing.T) {
 		calls[name] = append(calls[name], each)
 	}
 	s := newSection(t)
-	s.result("primary calls an address, in a minute of 503s", calls[geoproc.name].format(2), "", calls[nginx.name].format(2), "")
+	s.result(figure{measure: "a minute of 503s", geoproc: calls[geoproc.name].format(2), nginx: calls[nginx.name].brief(2)})
 	s.publish()
 }
 

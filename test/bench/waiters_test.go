@@ -55,7 +55,7 @@ func TestWake(t *testing.T) {
 	}
 
 	s := newSection(t)
-	s.result("a duplicate's wait after the leader's answer, ms", typical[geoproc.name].format(1), "", typical[nginx.name].format(0), "")
+	s.result(figure{measure: "a duplicate's extra wait, ms", geoproc: typical[geoproc.name].format(1), nginx: typical[nginx.name].brief(0)})
 	s.publish()
 }
 
@@ -76,11 +76,10 @@ type crowd struct {
 	*stack
 	primary *quickPrimary
 	release chan struct{}
-	address func() int
 }
 
 func startCrowd(t *testing.T) *crowd {
-	c := &crowd{release: make(chan struct{}), address: cycle(0)}
+	c := &crowd{release: make(chan struct{})}
 	c.primary = startPrimary(t, func(int) {
 		select {
 		case <-c.release:
@@ -92,49 +91,69 @@ func startCrowd(t *testing.T) *crowd {
 	return c
 }
 
-// gather has n duplicates wait for one leader, calls meanwhile, and has them all answered.
-func (c *crowd) gather(t *testing.T, n int, meanwhile func()) {
-	address, before := c.address(), c.primary.calls.Load()
-	leader := askEach(t, c.stack, address, 1, "MISS")
-	rig.Eventually(t, "the leader to reach the primary", func() bool { return c.primary.calls.Load() > before })
-
-	// Each waiter asks Envoy for more time. Polling geoproc itself would add to its cost.
-	const waiting = "http.caller.ext_proc." + envoyconfig.ClusterName + ".override_message_timeout_received"
-	want := c.Stat(waiting)
+// gather has n duplicates wait for so many leaders, calls meanwhile, and has them all answered.
+func (c *crowd) gather(t *testing.T, n, addresses int, meanwhile func()) {
+	leaders := askEach(t, c.stack, 0, addresses, "MISS")
+	rig.Eventually(t, "the leaders to reach the primary", func() bool { return c.primary.calls.Load() == int64(addresses) })
 	callers := dial(t, c.stack, n)
 	defer hangUp(callers)
-	// They come in waves, since a slow machine could not take them all within Envoy's message timeout.
-	var waves []func() []error
-	for wave := range slices.Chunk(callers, waveSize) {
-		waves = append(waves, rig.Go(len(wave), func(i int) error { return wave[i].ask(address, "HIT") }))
-		want += len(wave)
-		rig.Eventually(t, "the duplicates to wait", func() bool { return c.Stat(waiting) >= want })
-	}
+	answers := queue(t, c.stack, callers, addresses)
 	meanwhile()
 
-	c.release <- struct{}{}
-	leader()
-	for _, wave := range waves {
-		check(t, cmp.Or(wave()...))
-	}
-	if calls := c.primary.calls.Load() - before; calls != 1 {
-		t.Errorf("the primary got %d calls, want 1", calls)
+	close(c.release)
+	leaders()
+	check(t, answers())
+	if calls := c.primary.calls.Load(); calls != int64(addresses) {
+		t.Errorf("the primary got %d calls, want %d", calls, addresses)
 	}
 }
 
+// queue returns once all callers wait for a HIT. The function that it returns waits for their answers.
+func queue(t *testing.T, st *stack, callers []*caller, addresses int) func() error {
+	// Each waiter asks Envoy for more time. Polling geoproc itself would add to its cost.
+	const waiting = "http.caller.ext_proc." + envoyconfig.ClusterName + ".override_message_timeout_received"
+	want := st.Stat(waiting)
+	// They come in waves, since a slow machine could not take them all within Envoy's message timeout.
+	var waves []func() []error
+	for wave := range slices.Chunk(callers, waveSize) {
+		waves = append(waves, rig.Go(len(wave), func(i int) error { return wave[i].ask(i%addresses, "HIT") }))
+		want += len(wave)
+		rig.Eventually(t, "the duplicates to wait", func() bool { return st.Stat(waiting) >= want })
+	}
+	return func() (err error) {
+		for _, wave := range waves {
+			err = cmp.Or(err, cmp.Or(wave()...))
+		}
+		return err
+	}
+}
+
+// floorsGrowth is what so many waiters add to a server that keeps nothing of them.
+func floorsGrowth(t *testing.T, n int) float64 {
+	st := floor.start(t, scene{primary: startPrimary(t, nil).url, cache: "wait"})
+	idle, callers := st.residentMiB(t), dial(t, st, n)
+	defer hangUp(callers)
+	queue(t, st, callers, 1)
+	return st.residentMiB(t) - idle
+}
+
 func TestMemory(t *testing.T) {
-	var idle, crowded series
+	var idle, least series
+	crowded := map[int]series{}
 	for round := range *rounds {
-		t.Run(fmt.Sprint(round+1), func(t *testing.T) {
-			c := startCrowd(t)
-			time.Sleep(time.Second)
-			idle = append(idle, c.residentMiB(t))
-			defer c.checkInPath(t)
-			c.gather(t, manyWaiters, func() { crowded = append(crowded, c.residentMiB(t)) })
-		})
+		for _, addresses := range []int{1, 10} {
+			t.Run(fmt.Sprint(round+1, ", ", addresses), func(t *testing.T) {
+				c := startCrowd(t)
+				time.Sleep(time.Second)
+				idle = append(idle, c.residentMiB(t))
+				defer c.checkInPath(t)
+				c.gather(t, manyWaiters, addresses, func() { crowded[addresses] = append(crowded[addresses], c.residentMiB(t)) })
+			})
+		}
+		t.Run(fmt.Sprint(round+1, ", floor"), func(t *testing.T) { least = append(least, idle.median()+floorsGrowth(t, manyWaiters)) })
 	}
 	s := newSection(t)
-	s.result("memory when idle, MiB", idle.format(1), "", "", "30")
-	s.result("memory with 2,000 waiting, MiB", crowded.format(1), "", "", "64")
+	s.result(figure{measure: "MiB when idle", geoproc: idle.format(1), target: "30"})
+	s.result(figure{measure: "MiB with 2,000 waiting", geoproc: crowded[1].format(0), tenfold: crowded[10].brief(0), bound: least.brief(0), target: "64"})
 	s.publish()
 }

@@ -5,6 +5,7 @@
 //
 //	floor [FLAGS] ADDR hit BODY   answers at the request's headers
 //	floor [FLAGS] ADDR miss BODY  reads the request's headers, the response's headers and its body
+//	floor ADDR wait               holds each request until its caller leaves
 package main
 
 import (
@@ -34,17 +35,21 @@ var (
 
 func main() {
 	flag.Parse()
-	replies := miss()
-	if flag.Arg(1) == "hit" {
-		replies = hit(flag.Arg(2))
+	var service procv3.ExternalProcessorServer = waiting{}
+	if flag.Arg(1) != "wait" {
+		replies := miss()
+		if flag.Arg(1) == "hit" {
+			replies = hit(flag.Arg(2))
+		}
+		if *store != "" {
+			replies.withRedis(*store, flag.Arg(2))
+		}
+		// With so small a heap the default would collect all the time, and lower the floor.
+		debug.SetGCPercent(400)
+		service = replies
 	}
-	if *store != "" {
-		replies.withRedis(*store, flag.Arg(2))
-	}
-	// With so small a heap the default would collect all the time, and lower the floor.
-	debug.SetGCPercent(400)
 	server := grpc.NewServer(grpc.StaticStreamWindowSize(1<<20), grpc.StaticConnWindowSize(16<<20), grpc.NumStreamWorkers(32))
-	procv3.RegisterExternalProcessorServer(server, replies)
+	procv3.RegisterExternalProcessorServer(server, service)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	listener, err := net.Listen("tcp", flag.Arg(0))
 	if err != nil {
