@@ -47,7 +47,7 @@ func TestImportsOfTheInnerPackages(t *testing.T) {
 	for name, allowed := range map[string][]string{
 		"./geocode": {},
 		"./policy":  {"./geocode", "./internal/httpcache"},
-		"./client":  {"./geocode", "./policy", "./internal/httpcache", "./internal/dialect", "./internal/dialect/nominatim", "./internal/dialect/internal/osm"},
+		"./client":  {"./geocode", "./policy", "./internal/httpcache", "./internal/exchange", "./internal/dialect", "./internal/dialect/nominatim", "./internal/dialect/internal/osm"},
 	} {
 		imports, ok := moduleImports(t)[name]
 		if !ok {
