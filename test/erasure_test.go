@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -98,5 +99,28 @@ func TestPurgeOfAnAddressNeedsNoConfig(t *testing.T) {
 	purge("100 N State St, Chicago, IL").want(0, "Forgot 1 record", "Every key was looked through")
 	for _, address := range others {
 		node.Get(rig.Search(address)).Want(200, "x-cache: HIT")
+	}
+}
+
+func TestPurgeOnAClusterPutsAnOldWriterBeforeEvictions(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.StartCluster(t, nil)
+	node := rig.Start(t, rig.Options{Config: "store: {mode: cluster}", Redis: cluster.URL()})
+	for i := range 30 {
+		node.Get(rig.Search(fmt.Sprint(i))).Want(200)
+	}
+	waitStored(t, 30, cluster.Masters()...)
+	for _, master := range cluster.Masters() {
+		master.Do("CONFIG", "SET", "maxmemory-policy", "volatile-lru", "maxmemory", 1)
+		master.Do("CONFIG", "SET", "maxmemory", 0)
+	}
+	// The first release has written to one master, by this script. They answer in any order.
+	script, err := os.ReadFile("testdata/unindexing_write.lua")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cluster.Nodes[2].Do("SCRIPT", "LOAD", string(script))
+	for range 10 {
+		ctlOn(t, node, "purge", "--address", "Vaduz").want(0, "keeps no index")
 	}
 }

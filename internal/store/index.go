@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -91,18 +92,18 @@ const (
 
 // gap returns the first that applies, to records that are kept for life at most.
 func (r *Redis) gap(ctx context.Context, life time.Duration) (Gap, error) {
-	gaps := make(chan Gap, 1)
+	var mu sync.Mutex
+	var gap Gap
 	err := r.eachMaster(ctx, func(server redis.Cmdable) error {
-		if gap := r.gapAt(ctx, server); gap != "" {
-			select {
-			case gaps <- gap:
-			default:
-			}
+		found := r.gapAt(ctx, server)
+		mu.Lock()
+		defer mu.Unlock()
+		if gap == "" || found == OldWriter {
+			gap = found
 		}
 		return nil
 	})
-	close(gaps)
-	gap, when := <-gaps, "unknown"
+	when := "unknown"
 	if gap == OldWriter {
 		when = "now"
 	}
