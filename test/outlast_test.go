@@ -3,6 +3,10 @@ package test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,28 +14,43 @@ import (
 	"github.com/geoproc/geoproc/test/internal/rig"
 )
 
+// giveUpOn leaves a request that has reached the primary.
+func giveUpOn(t *testing.T, node *rig.Node, target string) {
+	t.Helper()
+	calls := node.Primary.Count()
+	ctx, leave := context.WithCancel(t.Context())
+	left := rig.Go(1, func(int) rig.Reply { return node.GetContext(ctx, target) })
+	rig.Eventually(t, "the call", func() bool { return node.Primary.Count() > calls })
+	time.Sleep(time.Second) // geopy's patience
+	leave()
+	left()
+}
+
+// startOutlasting returns a node that makes first tries itself, since a caller gave up on target. Its primary has had that one call.
+func startOutlasting(t *testing.T, options rig.Options, dialect, target string) *rig.Node {
+	t.Helper()
+	options.Primary = rig.Geocoder(t, standin.Hang)
+	options.Config += fmt.Sprintf("primary: {host: vendor.test, url: %q, price: 5, dialect: %s}\n", options.Primary.URL, dialect)
+	node := rig.Start(t, options)
+	giveUpOn(t, node, target)
+	rig.Eventually(t, "geoproc to hear of it", func() bool { return node.Metric("geoproc_requests_total") == 1 })
+	return node
+}
+
+const patientBackoff = "backoff: {base: 2ms, timeout: 30s}\ndeadline: 45s\n"
+
 func TestSlowOutsidePrimaryIsPaidOnce(t *testing.T) {
 	t.Parallel()
 	primary := rig.Primary(t)
 	node := rig.Start(t, rig.Options{Primary: primary, Config: fmt.Sprintf(
 		"primary: {host: vendor.test, url: %q, budget: {max_requests: 12}}\nbackoff: {base: 2ms, timeout: 30s}\ndeadline: 45s\n", primary.URL)})
-	giveUpOn := func(address string) {
-		t.Helper()
-		calls := primary.Count()
-		ctx, leave := context.WithCancel(t.Context())
-		left := rig.Go(1, func(int) rig.Reply { return node.GetContext(ctx, rig.Search(address)) })
-		rig.Eventually(t, "the call", func() bool { return primary.Count() > calls })
-		time.Sleep(time.Second) // geopy's patience
-		leave()
-		left()
-	}
 
 	// The first caller to give up loses the call. The next one's outlasts it.
 	release := make(chan struct{})
 	primary.Set(standin.Hold(release, standin.Mesh))
-	giveUpOn("first")
+	giveUpOn(t, node, rig.Search("first"))
 	rig.Eventually(t, "geoproc to hear of it", func() bool { return node.Metric("geoproc_requests_total") == 1 })
-	giveUpOn("second")
+	giveUpOn(t, node, rig.Search("second"))
 	close(release)
 	node.Get(rig.Search("second")).Want(200, "x-cache: HIT", "x-geocode-provider: primary").WantJSON("results.0.label", "second")
 	rig.WantCalls(t, primary, 2)
@@ -52,4 +71,32 @@ func TestSlowOutsidePrimaryIsPaidOnce(t *testing.T) {
 		node.Get(rig.Search(address)).Want(200)
 	}
 	node.Get(rig.Search("c")).Want(429, "x-geocode-fallback-reason: budget_exhausted")
+}
+
+func TestOwnCallKeepsThePathByteForByte(t *testing.T) {
+	t.Parallel()
+	const places = "/geocoding/v5/mapbox.places/"
+	node := startOutlasting(t, rig.Options{Config: patientBackoff + "dedup: {ttl: 1h}\n"}, "mapbox", places+"first.json?access_token=t")
+	got := make(chan string, 8)
+	node.Primary.Set(func(w http.ResponseWriter, r *http.Request) {
+		got <- r.RequestURI
+		standin.JSON(200, `{"type": "FeatureCollection", "features": []}`)(w, r)
+	})
+	for _, path := range []string{places + "1%2F2|b.json", places + "St%c3%a4dtle^1.json", "/" + places + "a%2Fb|c.json"} {
+		target := path + "?access_token=t&x=a|b"
+		// Go's client would spell these anew.
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(node.URL, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: vendor.test\r\nConnection: close\r\n\r\n", target)
+		reply, _ := io.ReadAll(conn)
+		_ = conn.Close()
+		if len(got) != 1 {
+			t.Fatalf("%s made %d calls, and got %s", target, len(got), reply)
+		}
+		if sent := strings.TrimPrefix(<-got, node.Primary.URL); sent != target {
+			t.Errorf("the primary got %s for %s", sent, target)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -73,6 +74,18 @@ func relayed(reply exchange.Reply, labels exchange.Header) exchange.Decision {
 	return exchange.Decision{Reply: &reply}
 }
 
+// keepPath has a request go out with just this path. Go would escape anew all of one
+// that holds a character such as |, which breaks a signature and turns %2F into a slash.
+func keepPath(req *http.Request, path string) {
+	switch {
+	case req.URL.EscapedPath() == path:
+	case strings.HasPrefix(path, "//"): // Go can send this only as a whole URL
+		req.URL.Opaque = "//" + cmp.Or(req.Host, req.URL.Host) + path
+	default:
+		req.URL.Opaque = path
+	}
+}
+
 // roundTrip's errors hold the address: never show them.
 func (d direct) roundTrip(ctx context.Context, to *url.URL, sent *exchange.Request) (exchange.Reply, error) {
 	// The target begins with one of the route's own paths, so it cannot change the host.
@@ -81,6 +94,8 @@ func (d direct) roundTrip(ctx context.Context, to *url.URL, sent *exchange.Reque
 		return exchange.Reply{}, err
 	}
 	req.Host = sent.Host
+	path, _, _ := strings.Cut(sent.Target, "?")
+	keepPath(req, strings.TrimSuffix(to.EscapedPath(), "/")+path)
 	req.Header.Set("User-Agent", sent.Header.Get("user-agent")) // even if empty, or Go adds its own
 	for _, field := range sent.Header {
 		if field.Name != "user-agent" && !slices.Contains(hopByHop, field.Name) {
