@@ -100,3 +100,12 @@ func TestOwnCallKeepsThePathByteForByte(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnCallsAnswerInAnotherFormatIsPaidOnce(t *testing.T) {
+	t.Parallel()
+	node := startOutlasting(t, rig.Options{Config: patientBackoff}, "nominatim", "/search?format=jsonv2&q=first")
+	const xml = `<searchresults><place lat="47.1" lon="9.5"/></searchresults>`
+	node.Primary.Set(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, xml) })
+	node.Get("/search?format=xml&q=Vaduz").Want(200, "x-cache: MISS").WantBody(xml)
+	rig.WantCalls(t, node.Primary, 2)
+}

@@ -91,7 +91,8 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 	}
 
 	attempt, readable := r.attempt(r.q, &up)
-	if stayed && !readable && !r.endsTries(&up, attempt) {
+	answered := readable || up.Complete && attempt.Outcome != geocode.Error // perhaps in a format that is only passed on
+	if stayed && !answered && !r.endsTries(&up, attempt) {
 		// The route may add what the primary wants, or be the only way to it.
 		r.outlasting.until.Store(nil)
 		r.called(Call{Attempt: attempt, Start: start, Duration: time.Since(start), Billed: sent * r.report.Units, Cause: up.Cause})
