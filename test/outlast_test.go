@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/geoproc/geoproc/internal/redistest"
 	"github.com/geoproc/geoproc/internal/standin"
 	"github.com/geoproc/geoproc/test/internal/rig"
 )
@@ -107,5 +108,18 @@ func TestOwnCallsAnswerInAnotherFormatIsPaidOnce(t *testing.T) {
 	const xml = `<searchresults><place lat="47.1" lon="9.5"/></searchresults>`
 	node.Primary.Set(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, xml) })
 	node.Get("/search?format=xml&q=Vaduz").Want(200, "x-cache: MISS").WantBody(xml)
+	rig.WantCalls(t, node.Primary, 2)
+}
+
+func TestOwnCallBeginsAHoldOffThoughItsCallerLeft(t *testing.T) {
+	t.Parallel()
+	node := startOutlasting(t, rig.Options{Config: patientBackoff, Redis: redistest.Start(t).URL()}, "mesh", rig.Search("first"))
+	release := make(chan struct{})
+	node.Primary.Set(standin.Hold(release, standin.Header("Retry-After", "30", standin.Status(429))))
+	giveUpOn(t, node, rig.Search("second"))
+	time.Sleep(500 * time.Millisecond) // nothing shows when geoproc has heard of it
+	close(release)
+	rig.Eventually(t, "the call to end", func() bool { return node.Metric("geoproc_requests_total") == 2 })
+	node.Get(rig.Search("third")).Want(503, "x-geocode-attempts: ~circuit_open")
 	rig.WantCalls(t, node.Primary, 2)
 }

@@ -238,7 +238,9 @@ func (r *callerRequest) learn(ctx context.Context, up *exchange.Upstream, tries 
 	}
 	r.tried(verdict, tries.start)
 	r.billed(tries.sent)
-	if !tries.unheard {
+	if tries.unheard {
+		r.health.obey(r.q, a, up)
+	} else {
 		r.health.answered(r.q, a, up)
 	}
 

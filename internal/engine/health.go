@@ -37,6 +37,11 @@ func (h health) answered(q *question, a *record.Answer, up *exchange.Upstream) {
 	if !cutShort || !policy.Outage(a.Condition) {
 		h.breaker.Record(h.route.Breaker, q.key.Address, a.Condition)
 	}
+	h.obey(q, a, up)
+}
+
+// obey begins the hold-off that a reply asks for, if any.
+func (h health) obey(q *question, a *record.Answer, up *exchange.Upstream) {
 	h.limits.HoldOff(q.key.HoldOffScope(), store.HoldOff{Reason: string(a.Condition), Left: h.route.Backoff.HoldOff(up.Status, a.RetryAfter)})
 }
 
