@@ -123,3 +123,13 @@ func TestOwnCallBeginsAHoldOffThoughItsCallerLeft(t *testing.T) {
 	node.Get(rig.Search("third")).Want(503, "x-geocode-attempts: ~circuit_open")
 	rig.WantCalls(t, node.Primary, 2)
 }
+
+func TestOwnCallsTimeoutTellsOfTheBackups(t *testing.T) {
+	t.Parallel()
+	node := startOutlasting(t, rig.Options{
+		Config: "backoff: {timeout: 3s}\ndeadline: 45s\n" + unpacedNominatim, Nominatim: rig.Geocoder(t, standin.Status(500)),
+	}, "mesh", rig.Search("first"))
+	node.Get(rig.Search("second")).Want(504, "x-geocode-attempts: ~nominatim;outcome=error").WantJSON("attempts.1.provider", "nominatim")
+	rig.WantCalls(t, node.Primary, 2)
+	rig.WantCalls(t, node.Nominatim, 1)
+}

@@ -105,7 +105,7 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 	case up.Source == exchange.FromUpstream && up.Complete:
 		return relayed(up.Reply, d.Set)
 	default:
-		failure := &record.Answer{Reply: exchange.Reply{Status: up.Status}, Condition: attempt.Reason, Attempts: []geocode.Attempt{attempt}}
+		failure := &record.Answer{Reply: exchange.Reply{Status: up.Status}, Condition: attempt.Reason, Attempts: r.report.Attempts}
 		return r.deliver(delivery{answer: failure}, callerLabels)
 	}
 }
