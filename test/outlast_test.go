@@ -133,3 +133,25 @@ func TestOwnCallsTimeoutTellsOfTheBackups(t *testing.T) {
 	rig.WantCalls(t, node.Primary, 2)
 	rig.WantCalls(t, node.Nominatim, 1)
 }
+
+func TestEnvoysTriesFollowAnOwnCallAsTheyWouldItsOwn(t *testing.T) {
+	t.Parallel()
+	t.Run("after a short Retry-After", func(t *testing.T) {
+		t.Parallel()
+		node := startOutlasting(t, rig.Options{Config: patientBackoff}, "mesh", rig.Search("first"))
+		node.Primary.Set(failingEach(1, standin.Header("Retry-After", "1", standin.Status(429))))
+		node.Get(rig.Search("second")).Want(200)
+		if calls := node.Primary.Calls(); len(calls) != 3 || calls[2].Time.Sub(calls[1].Time) < time.Second {
+			t.Errorf("want a second between two tries, got %+v", calls[1:])
+		}
+	})
+	t.Run("within one timeout", func(t *testing.T) {
+		t.Parallel()
+		node := startOutlasting(t, rig.Options{Config: "backoff: {base: 2ms, timeout: 4s}\ndeadline: 45s\n"}, "mesh", rig.Search("first"))
+		node.Primary.Set(standin.Delay(3*time.Second, standin.Status(503)))
+		if reply := node.Get(rig.Search("second")).Want(504); reply.Took > 6*time.Second {
+			t.Errorf("the tries took %v", reply.Took)
+		}
+		rig.WantCalls(t, node.Primary, 1+2)
+	})
+}

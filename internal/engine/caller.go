@@ -191,15 +191,15 @@ func (r *callerRequest) admit(ctx context.Context, step decide.Step) decide.Step
 	return r.ticket.Learn(record.Verdict{Answer: refused}, r.next)
 }
 
-// forward has the proxy ask the primary, with as many tries as the deadline and the budgets allow, after those made.
-func (r *callerRequest) forward(made int) exchange.Decision {
+// forward has the proxy ask the primary, with as many tries as the deadline and the budgets allow, after those made in the time spent.
+func (r *callerRequest) forward(made int, spent time.Duration) exchange.Decision {
 	d := forward(r.q, r.ticket.Trail().HadStale, r, r.visit)
 	if r.window = r.route.Backoff.Timeout; d.Pending != nil {
-		r.window = r.windows(r.q, &r.at).now()
+		r.window = min(r.window, spent+r.windows(r.q, &r.at).now())
 		r.health.trying(r.q)
 	}
 	r.made = made
-	r.begin(&d, r.route.Backoff, r.window)
+	r.begin(&d, r.route.Backoff, r.window-spent)
 	return d
 }
 

@@ -65,7 +65,7 @@ func (r *callerRequest) outlastAt() *url.URL {
 func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 	to := r.outlastAt()
 	if to == nil {
-		return r.againstStalls(r.forward(0))
+		return r.againstStalls(r.forward(0, 0))
 	}
 	req := r.q.identified()
 	req.Host, req.Header = "", req.Header.Without(retryHeaders...)
@@ -82,7 +82,7 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 		stayed = stop()
 		return nil
 	}) != nil {
-		return r.againstStalls(r.forward(0))
+		return r.againstStalls(r.forward(0, 0))
 	}
 	defer leaveRoom()
 	sent := 1
@@ -95,8 +95,16 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 	if stayed && !answered && !r.endsTries(&up, attempt) {
 		// The route may add what the primary wants, or be the only way to it.
 		r.outlasting.until.Store(nil)
-		r.called(Call{Attempt: attempt, Start: start, Duration: time.Since(start), Billed: sent * r.report.Units, Cause: up.Cause})
-		return r.againstStalls(r.forward(sent))
+		call := Call{Attempt: attempt, Start: start, Duration: time.Since(start), Billed: sent * r.report.Units, Cause: up.Cause}
+		if up.Unsent { // so the proxy has all its tries, and all their time
+			r.called(call)
+			return r.againstStalls(r.forward(0, 0))
+		}
+		if r.backOff(ctx, &up, start.Add(r.window)) {
+			r.called(call)
+			return r.againstStalls(r.forward(sent, time.Since(start)))
+		}
+		stayed = ctx.Err() == nil
 	}
 	d := r.learn(ctx, &up, ended{start: start, sent: sent, finish: r.tab.Settle(sent), unheard: !stayed})
 	switch {
@@ -114,4 +122,21 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 func (r *callerRequest) endsTries(up *exchange.Upstream, attempt geocode.Attempt) bool {
 	held := r.route.Backoff.HoldOff(up.Status, policy.RetryAfter(up.Header.Get("retry-after"), time.Now())) > 0
 	return attempt.Reason == geocode.ReasonTimeout && !up.Unsent || up.Status == http.StatusTooManyRequests && held
+}
+
+// backOff waits as the proxy would before its first retry, and reports whether that is still to be made by end.
+func (r *callerRequest) backOff(ctx context.Context, up *exchange.Upstream, end time.Time) bool {
+	wait := r.route.Backoff.Wait(0)
+	if asked := policy.RetryAfter(up.Header.Get("retry-after"), time.Now()); asked < r.route.Backoff.Cap {
+		wait = max(wait, asked)
+	}
+	if wait >= time.Until(end) {
+		return false
+	}
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

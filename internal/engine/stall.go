@@ -15,7 +15,7 @@ const afterStall = 2 * time.Second
 // the route's timeout with a 504 that no filter sees.
 func (r *callerRequest) againstStalls(d exchange.Decision) exchange.Decision {
 	if d.Pending != nil && (r.at.BackedUp(geocode.ReasonTimeout) || r.ticket.Trail().HadStale) {
-		end := time.Now().Add(r.window)
+		end := time.Now().Add(r.tries.Timeout)
 		d.BodyWait = func() time.Duration {
 			left := time.Until(end)
 			return left - min(left/2, afterStall)
