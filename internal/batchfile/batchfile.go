@@ -39,9 +39,16 @@ func (j Job) Run(ctx context.Context) (Tally, error) {
 		return Tally{}, err
 	}
 	defer out.file.Close()
-	tally, err := out.resume(ctx, in)
-	if err != nil {
+	settings := j.Gateway.settings(in.Header[in.column])
+	known, conflict := out.recall(settings)
+	tally, err := out.resume(ctx, in, conflict)
+	switch {
+	case err != nil:
 		return tally, err
+	case !out.asked:
+		out.remember(settings)
+	case !known:
+		fmt.Fprintf(j.Progress, "Cannot check that %s was begun with the same --column, --dialect and parameters. If it was not, name another file with --out.\n", j.Out)
 	}
 	if out.prefix != "" {
 		fmt.Fprintf(j.Progress, "The input has a column of the same name, so the new ones start with %s.\n", out.prefix)

@@ -42,6 +42,7 @@ type output struct {
 	file   *os.File
 	prefix string // of the added columns' names
 	header []byte
+	asked  bool // resume kept a row that the gateway was asked about
 
 	encoded bytes.Buffer
 	encoder *csv.Writer
@@ -96,7 +97,8 @@ func (o *output) append(r row, a answer) error {
 
 // resume passes over the input's rows that the file has already, and cuts off
 // a half-written one. It changes the file only if this job wrote all of it.
-func (o *output) resume(ctx context.Context, in *input) (Tally, error) {
+// A conflict of settings counts only once there is a row that depends on them.
+func (o *output) resume(ctx context.Context, in *input, conflict error) (Tally, error) {
 	tally, old := Tally{Rows: in.rows}, &written{Reader: bufio.NewReader(o.file)}
 	foreign := func(why string) error {
 		return fmt.Errorf("%s is not the output of %s: %s; name another file, or remove it", o.file.Name(), in.file.Name(), why)
@@ -117,6 +119,8 @@ func (o *output) resume(ctx context.Context, in *input) (Tally, error) {
 		switch state, failed := o.compare(old, r); {
 		case old.err != nil:
 			return tally, old.err
+		case conflict != nil && (state == different || state == same && r.fault == ""):
+			return tally, conflict
 		case state == different:
 			return tally, foreign(fmt.Sprintf("its row %d is not line %d of the input", tally.Done+1, r.line))
 		case state == unfinished:
@@ -125,6 +129,7 @@ func (o *output) resume(ctx context.Context, in *input) (Tally, error) {
 		case failed:
 			tally.Failed++
 		}
+		o.asked = o.asked || r.fault == ""
 		tally.Done++
 		tally.Resumed++
 	}
