@@ -10,6 +10,7 @@ package bench
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -18,6 +19,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/geoproc/geoproc/test/internal/rig"
 )
@@ -67,7 +70,19 @@ func buildPrograms() error {
 	if err := build(args...); err != nil {
 		return err
 	}
-	return os.Setenv("GEOPROC", filepath.Join(binDir, "geoproc"))
+	program := filepath.Join(binDir, "geoproc")
+	return errors.Join(uncache(program), os.Setenv("GEOPROC", program))
+}
+
+// uncache has a program read from disk, as in a pod. The linker leaves it
+// cached in large pages, each of which counts as resident once it is touched.
+func uncache(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
 func build(args ...string) error {
