@@ -14,7 +14,7 @@ import (
 )
 
 // stream is one HTTP request, as Envoy shows it phase by phase. It starts as a
-// pass-through, since request headers may never come. Only its own goroutine sends.
+// pass-through, since request headers may never come.
 type stream struct {
 	conn   conn
 	engine *engine.Engine
@@ -39,6 +39,7 @@ func (s *server) Process(call procv3.ExternalProcessor_ProcessServer) (err error
 	st := &stream{engine: s.engine}
 	st.ctx, st.cancel = context.WithCancel(call.Context())
 	st.conn.open(call, s.rooms)
+	defer st.conn.close()
 	defer st.close()
 
 	for {
@@ -96,7 +97,6 @@ func (st *stream) close() {
 	if st.pending != nil {
 		st.pending.Close()
 	}
-	st.conn.close()
 }
 
 // receive returns the next message, or nil at the end.
@@ -189,6 +189,7 @@ func (st *stream) onRequestBody(msg *procmsg.Request) (*procmsg.Response, bool) 
 // begin has the engine decide on the request, in its last phase.
 func (st *stream) begin(phase procmsg.Phase) (*procmsg.Response, bool) {
 	d := st.engine.Begin(st.ctx, st.request)
+	st.request.Body = nil // its room is about to go to another
 	return st.carryOut(&d, phase)
 }
 

@@ -1,6 +1,8 @@
 package extproc
 
 import (
+	"cmp"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -25,7 +27,7 @@ func encoded(fields map[string]*structpb.Value) []byte {
 
 // immediately answers a request without forwarding it.
 func immediately(d *exchange.Decision) *procmsg.Response {
-	return &procmsg.Response{Status: d.Reply.Status, Set: d.Reply.Header, Body: d.Reply.Body, Metadata: replyMetadata(d.Repeat)}
+	return &procmsg.Response{Status: cmp.Or(d.Reply.Status, http.StatusOK), Set: d.Reply.Header, Body: d.Reply.Body, Metadata: replyMetadata(d.Repeat)}
 }
 
 // replyMetadata speaks to the mapper and the Lua filter. Unlike a header, no upstream can forge it and no caller sees it.

@@ -14,9 +14,8 @@ import (
 // largeField is the size from which a field is not worth copying.
 const largeField = 16 << 10
 
-// sharingCodec is the protobuf codec, but sends a large body from where it lies,
-// so that a crowd of duplicates holds one copy and not one each. The body follows
-// the message as a second one, which the receiver merges into the first.
+// sharingCodec is the protobuf codec, and [procmsg]'s for ext_proc. It sends a large body
+// from where it lies, so that a crowd of duplicates holds one copy and not one each.
 type sharingCodec struct{ encoding.CodecV2 }
 
 func (c sharingCodec) Unmarshal(data mem.BufferSlice, v any) error {
@@ -41,7 +40,7 @@ func (c sharingCodec) Marshal(v any) (mem.BufferSlice, error) {
 	}
 }
 
-// marshalCheck takes a large body out of the response.
+// marshalCheck takes a large body out of the response, and sends it as [procmsg.Response.Encode] does.
 func (c sharingCodec) marshalCheck(response *authv3.CheckResponse) (mem.BufferSlice, error) {
 	denied := response.GetDeniedResponse()
 	text := denied.GetBody()

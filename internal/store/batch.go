@@ -21,7 +21,7 @@ const (
 	busyTimeouts = 6
 )
 
-// batcher sends the scripts that are called at about the same time in one
+// batcher sends the scripts and reads of about the same time in one
 // pipeline, which spares both ends most of their system calls. A script that
 // finds Redis idle leaves at once. go-redis's AutoPipeline is still experimental.
 type batcher struct {

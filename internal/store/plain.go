@@ -37,13 +37,19 @@ func (r *Redis) Glance(ctx context.Context, keys []Key, kind Kind) ([]Entry, tim
 	return entries, last.at, nil
 }
 
-// readPlainly makes no claim, and looks up no hold-off.
+// readPlainly makes no claim, and looks up no hold-off. It leaves any failure
+// but a timeout to the script, since a proxy may refuse TIME outside of one.
 func (r *Redis) readPlainly(ctx context.Context, key Key) (snapshot Snapshot, _ error) {
 	read := r.addRead(key, recordFields)
 	values, err := valuesOf(r.batches.await(ctx, read))
+	if err != nil {
+		if r.hunch.score.Store(0); isTimeout(err) {
+			return snapshot, err
+		}
+	}
 	snapshot.Now = read.at
 	r.parseRecord(&snapshot, values)
-	return snapshot, err
+	return snapshot, nil
 }
 
 func (r *Redis) addRead(key Key, fields []any) *call {

@@ -82,6 +82,23 @@ func TestReadsGoPlainOnlyWhileTheyFindAnswers(t *testing.T) {
 	equal(t, "round trips of a miss among misses", roundTrips(), 1)
 }
 
+func TestTheScriptFollowsAPlainReadThatFailed(t *testing.T) {
+	t.Parallel()
+	proxy := redistest.StartProxy(t, redistest.Start(t))
+	r := openShared(t, Options{URL: proxy.URL()})
+	u, key := user{t, r}, newKey()
+	u.put(key, Good, "primary")
+	proxy.Lose(func(request []byte) redistest.Fault {
+		if bytes.HasSuffix(request, []byte("\r\ntime\r\n")) {
+			return redistest.Cut
+		}
+		return redistest.Deliver
+	})
+	expectStored(r)
+	equal(t, "entry", string(u.claim(key, newLease(long), Good).Entries[Good].Data), "primary")
+	equal(t, "more plain reads", r.hunch.saysStored(), false)
+}
+
 func TestASlowRedisIsNotAskedTwice(t *testing.T) {
 	t.Parallel()
 	var h hunch
