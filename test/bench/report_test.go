@@ -69,8 +69,7 @@ type figure struct {
 }
 
 func (s *section) result(f figure) {
-	row := tableRow(f.measure, f.geoproc, f.tenfold, f.target, f.bound, f.nginx)
-	s.results = append(s.results, strings.TrimRight(row, "| \n")+" |\n")
+	s.results = append(s.results, tableRow(f.measure, f.geoproc, f.tenfold, f.target, f.bound, f.nginx))
 }
 
 // publish prints the section, and keeps it for the page unless one of its checks failed.
