@@ -61,7 +61,7 @@ func (r *Request) Decode(data []byte) error {
 			broken = broken || proto.Unmarshal(f.value, r.Metadata) != nil
 		case f.number == 9: // attributes
 			if key, attributes := f.pair(); string(key) == attributesKey {
-				r.Attributes.read(attributes)
+				r.readAttributes(attributes)
 			}
 		}
 	}
@@ -131,8 +131,8 @@ func (r *Request) readBody(message fields) {
 	}
 }
 
-// read takes a Struct.
-func (a *Attributes) read(message fields) {
+// readAttributes takes a Struct.
+func (a *Attributes) readAttributes(message fields) {
 	for message.next() {
 		name, value := message.pair()
 		for value.next() {
