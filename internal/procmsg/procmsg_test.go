@@ -12,7 +12,6 @@ import (
 	procv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -88,7 +87,7 @@ func TestDecodeReadsWhatEnvoysTypesWrite(t *testing.T) {
 		if err := got.Decode(data); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, got, protocmp.Transform(), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(want, got, protocmp.Transform(), cmp.Comparer(bytes.Equal), cmp.Comparer(slices.Equal[exchange.Header])); diff != "" {
 			t.Fatal(diff)
 		}
 		if err := new(Request).Decode(data[:len(data)-1]); err == nil {
@@ -199,8 +198,8 @@ func TestEncodeWritesWhatEnvoysTypesRead(t *testing.T) {
 		if err := proto.Unmarshal(slices.Concat(head, body), &got); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(generatedResponse(&r), &got, protocmp.Transform()); diff != "" {
-			t.Fatal(diff)
+		if want := generatedResponse(&r); !proto.Equal(want, &got) {
+			t.Fatal(cmp.Diff(want, &got, protocmp.Transform()))
 		}
 	})
 }
