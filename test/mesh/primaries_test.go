@@ -109,6 +109,10 @@ func testOutside(t *testing.T, c *cluster) {
 	rig.WantCalls(t, o.vendor, 2+4+3)
 
 	// geoproc makes the first of these calls itself, and trusts the team's CA too.
+	o.posting.Set(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // or the connection may be reset
+		standin.Mesh(w, r)
+	})
 	for range 2 {
 		o.send("POST", postingHost, "/jobs", strings.Repeat("x", 2<<20), "Idempotency-Key: k").Want(200)
 	}
