@@ -22,7 +22,7 @@ test: bin/envoy ## Run the unit and black-box tests, with the race detector
 	@scripts/need.sh redis-server gcc
 	go test -race ./...
 
-test-slow: test-in-envoy test-image test-cluster test-waypoint test-dataplane ## Run the suites that .ci/run has no time for
+test-slow: test-mesh test-in-envoy test-image test-cluster test-waypoint test-dataplane ## Run the suites that .ci/run has no time for
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	scripts/fuzz.sh $(or $(FUZZTIME),5m)
