@@ -190,12 +190,8 @@ func (st *stream) onRequestBody(msg *procmsg.Request) (*procmsg.Response, bool) 
 func (st *stream) begin(phase procmsg.Phase) (*procmsg.Response, bool) {
 	d := st.engine.Begin(st.ctx, st.request)
 	st.request.Body = nil // its room is about to go to another
-	return st.carryOut(&d, phase)
-}
-
-func (st *stream) carryOut(d *exchange.Decision, phase procmsg.Phase) (*procmsg.Response, bool) {
 	if d.Reply != nil {
-		return immediately(d), true
+		return immediately(&d), true
 	}
 	st.pending, st.labels, st.bodyWait = d.Pending, d.Labels, d.BodyWait
 	return &procmsg.Response{Phase: phase, Set: d.Set, Remove: d.Remove}, d.Pending == nil && d.Labels == nil

@@ -92,7 +92,8 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 
 	attempt, readable := r.attempt(r.q, &up)
 	answered := readable || up.Complete && attempt.Outcome != geocode.Error // perhaps in a format that is only passed on
-	if stayed && !answered && !r.endsTries(&up, attempt) {
+	retryAfter := policy.RetryAfter(up.Header.Get("retry-after"), time.Now())
+	if stayed && !answered && !r.endsTries(&up, attempt, retryAfter) {
 		// The route may add what the primary wants, or be the only way to it.
 		r.outlasting.until.Store(nil)
 		call := Call{Attempt: attempt, Start: start, Duration: time.Since(start), Billed: sent * r.report.Units, Cause: up.Cause}
@@ -100,7 +101,7 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 			r.called(call)
 			return r.againstStalls(r.forward(0, 0))
 		}
-		if r.backOff(ctx, &up, start.Add(r.window)) {
+		if r.backOff(ctx, retryAfter, start.Add(r.window)) {
 			r.called(call)
 			return r.againstStalls(r.forward(sent, time.Since(start)))
 		}
@@ -119,16 +120,16 @@ func (r *callerRequest) askPrimary(ctx context.Context) exchange.Decision {
 }
 
 // endsTries reports whether the proxy, too, would have made no try after this one.
-func (r *callerRequest) endsTries(up *exchange.Upstream, attempt geocode.Attempt) bool {
-	held := r.route.Backoff.HoldOff(up.Status, policy.RetryAfter(up.Header.Get("retry-after"), time.Now())) > 0
+func (r *callerRequest) endsTries(up *exchange.Upstream, attempt geocode.Attempt, retryAfter time.Duration) bool {
+	held := r.route.Backoff.HoldOff(up.Status, retryAfter) > 0
 	return attempt.Reason == geocode.ReasonTimeout && !up.Unsent || up.Status == http.StatusTooManyRequests && held
 }
 
 // backOff waits as the proxy would before its first retry, and reports whether that is still to be made by end.
-func (r *callerRequest) backOff(ctx context.Context, up *exchange.Upstream, end time.Time) bool {
+func (r *callerRequest) backOff(ctx context.Context, retryAfter time.Duration, end time.Time) bool {
 	wait := r.route.Backoff.Wait(0)
-	if asked := policy.RetryAfter(up.Header.Get("retry-after"), time.Now()); asked < r.route.Backoff.Cap {
-		wait = max(wait, asked)
+	if retryAfter < r.route.Backoff.Cap {
+		wait = max(wait, retryAfter)
 	}
 	if wait >= time.Until(end) {
 		return false

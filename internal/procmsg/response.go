@@ -33,10 +33,6 @@ const immediateResponse = 7
 // shareFrom bytes or more is the second, and no copy: it follows as another
 // message, which the receiver merges into the first.
 func (r *Response) Encode(shareFrom int) (head, body []byte) {
-	path := []protowire.Number{immediateResponse, 3} // body
-	if r.Status == 0 {
-		path = []protowire.Number{protowire.Number(r.Phase), 1, 3, 1} // response, body_mutation, body
-	}
 	inline := r.Body
 	if len(inline) >= shareFrom {
 		inline, body = nil, inline
@@ -69,9 +65,16 @@ func (r *Response) Encode(shareFrom int) (head, body []byte) {
 		b.message(9, func() { r.writeMode(&b) }) // mode_override
 	}
 	if body != nil {
-		b.out = append(b.out, LeadingTo(len(body), path...)...)
+		b.out = append(b.out, LeadingTo(len(body), r.pathToBody()...)...)
 	}
 	return b.out, body
+}
+
+func (r *Response) pathToBody() []protowire.Number {
+	if r.Status != 0 {
+		return []protowire.Number{immediateResponse, 3} // body
+	}
+	return []protowire.Number{protowire.Number(r.Phase), 1, 3, 1} // response, body_mutation, body
 }
 
 // writeImmediate writes an ImmediateResponse.

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A record that is stored can be read with no script, for a quarter of Redis's
+// A record that is stored can be read with no script, for under half of Redis's
 // work. That takes one clock, and so one server.
 
 // Glance implements [Records].
@@ -67,7 +67,7 @@ func valuesOf(cmd *redis.Cmd) ([]any, error) {
 const (
 	// hunchReads is how many of the latest reads make up a hunch.
 	hunchReads = 32
-	// nearRedis is the longest round trip of which a request can spare a second.
+	// nearRedis is the longest round trip that a request can afford twice.
 	nearRedis = 20 * time.Millisecond
 )
 
